@@ -1,0 +1,39 @@
+"""Probabilities with honest uncertainty, from hazard-model ensembles and eruption records.
+
+Every tool is a function here: `volcprob.exceedance("runs/", "1, 10", out="results/")`.
+Nothing is imported until it is used, so that QGIS starts quickly.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_OTHER_NAMES = {
+    "InputError": "plugin.errors",
+    "Cancelled": "plugin.errors",
+    "Feedback": "plugin.feedback",
+    "Grid": "plugin.formats.grid",
+    "cloning": "plugin.jobs.common.cloning",
+}
+
+
+def classFactory(iface: Any) -> Any:
+    """The entry point that QGIS calls."""
+    from .ui.main import Plugin
+
+    return Plugin(iface)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module(".plugin.version", __name__).VERSION
+    if name in _OTHER_NAMES:
+        return getattr(import_module(f".{_OTHER_NAMES[name]}", __name__), name)
+    if __package__ and not name.startswith("_"):
+        jobs = import_module(".plugin.jobs", __name__)
+        if name in jobs.tool_names():
+            return jobs.load_tool(name).function
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*import_module(".plugin.jobs", __name__).tool_names(), *_OTHER_NAMES]

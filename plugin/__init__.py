@@ -1,0 +1,1 @@
+"""The bundled core. It imports no QGIS or Qt."""

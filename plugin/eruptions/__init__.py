@@ -1,0 +1,1 @@
+"""Volcano lists and eruption catalogues, and the rates fitted to them."""

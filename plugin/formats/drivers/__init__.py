@@ -1,0 +1,36 @@
+"""Two sets of I/O modules with the same functions: `drivers.rasters`, `drivers.crs` and so on.
+
+QGIS ships `osgeo` and cannot safely load rasterio or geopandas; pip can install those but not
+`osgeo`. A driver only fetches bytes, coordinates and attributes, and never interprets them.
+"""
+
+import os
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .with_osgeo import crs, netcdf, rasters, shapes, vectors  # noqa: F401
+
+
+def name() -> str:
+    """Which driver is in use: "osgeo" or "rasterio"."""
+    return os.environ.get("VOLCPROB_DRIVER") or _installed()
+
+
+@cache
+def _installed() -> str:
+    return "osgeo" if find_spec("osgeo") else "rasterio"
+
+
+@cache
+def _module(driver: str, part: str) -> ModuleType:
+    return import_module(f".with_{driver}.{part}", __name__)
+
+
+def __getattr__(part: str) -> ModuleType:
+    if part.startswith(("_", "with_")) or part == "types":
+        raise AttributeError(part)
+    return _module(name(), part)

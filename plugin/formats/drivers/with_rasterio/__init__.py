@@ -1,0 +1,1 @@
+"""The driver that pip installs: rasterio, netCDF4 and geopandas."""

@@ -1,0 +1,92 @@
+"""Rasters through rasterio."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from rasterio.enums import MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+from ....errors import InputError
+from ...grid import Grid
+from ..types import Band
+from . import crs
+
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # we raise our own error
+
+
+def session() -> AbstractContextManager[None]:
+    """Settings for a thread that opens many files: listing their folder each time is slow."""
+    return rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE", GRIB_NORMALIZE_UNITS="NO")
+
+
+class Raster:
+    """An open raster file. Bands count from 0, and rows run as they are stored."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self.dataset = rasterio.DatasetReader(path)
+        except (RasterioError, UnicodeError) as error:
+            raise InputError(f"GDAL reports: {error}") from None
+        self.rows, self.cols = self.dataset.shape
+        self.count = self.dataset.count
+
+    def format(self) -> str:
+        return self.dataset.driver
+
+    def transform(self) -> tuple[float, ...] | None:
+        transform = self.dataset.transform
+        return None if transform.is_identity else transform.to_gdal()
+
+    def crs(self) -> str | None:
+        return self.dataset.crs.to_wkt() if self.dataset.crs else None
+
+    def tags(self, band: int | None = None) -> dict[str, str]:
+        return self.dataset.tags(0 if band is None else band + 1)
+
+    def band(self, index: int) -> Band:
+        d = self.dataset
+        masked = MaskFlags.per_dataset in d.mask_flag_enums[index]
+        names = (d.descriptions[index] or "", d.units[index] or "")
+        return Band(*names, d.nodatavals[index], d.scales[index], d.offsets[index], masked)
+
+    def read(self, index: int, rows: slice) -> np.ndarray:
+        try:
+            return self.dataset.read(index + 1, window=((rows.start, rows.stop), (0, self.cols)))
+        except RasterioError as error:
+            raise InputError(f"GDAL reports: {error.__cause__ or error}") from None
+
+    def valid(self, index: int, rows: slice) -> np.ndarray:
+        window = ((rows.start, rows.stop), (0, self.cols))
+        return self.dataset.read_masks(index + 1, window=window) != 0
+
+    def close(self) -> None:
+        self.dataset.close()
+
+
+class Writer:
+    """A new float32 GeoTIFF with NaN as nodata. Failures are OSError."""
+
+    def __init__(
+        self, path: Path, grid: Grid, bands: Sequence[str], unit: str, tags: Mapping[str, str]
+    ) -> None:
+        self.dataset = rasterio.open(
+            path, "w", "GTiff", grid.cols, grid.rows, len(bands),
+            crs=crs.wkt(grid.crs) if grid.crs else None,
+            transform=rasterio.Affine.from_gdal(*grid.transform), dtype="float32", nodata=np.nan,
+            compress="deflate", zlevel=1, interleave="band", bigtiff="if_safer",
+            blockysize=grid.strip_rows,
+        )  # fmt: skip
+        self.dataset.update_tags(**tags)
+        self.dataset.descriptions = tuple(bands)
+        self.dataset.units = (unit,) * len(bands)
+
+    def write(self, index: int, first_row: int, values: np.ndarray) -> None:
+        window = ((first_row, first_row + len(values)), (0, values.shape[1]))
+        self.dataset.write(values, index + 1, window=window)
+
+    def close(self) -> None:
+        self.dataset.close()

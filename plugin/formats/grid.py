@@ -1,0 +1,136 @@
+"""Where cells lie: a north-up grid, or scattered points."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from . import drivers
+
+WGS84 = "EPSG:4326"
+TOLERANCE = 0.01  # of a cell: what rounded and float32 coordinates leave of an exact grid
+MAX_CELLS = 500_000_000
+
+
+class Grid(NamedTuple):
+    """North-up cells. `west` and `north` are outer edges; `dx` and `dy` are positive."""
+
+    west: float
+    north: float
+    dx: float
+    dy: float
+    rows: int
+    cols: int
+    crs: str | None = None  # WKT, an authority code or a PROJ string
+
+    @property
+    def east(self) -> float:
+        return self.west + self.cols * self.dx
+
+    @property
+    def south(self) -> float:
+        return self.north - self.rows * self.dy
+
+    @property
+    def transform(self) -> tuple[float, ...]:
+        """In GDAL's order."""
+        return (self.west, self.dx, 0.0, self.north, 0.0, -self.dy)
+
+    @property
+    def strip_rows(self) -> int:
+        """Rows in a strip of an output: a power of two, so that windows can end on strips."""
+        return 1 << max(0, (16_384 // self.cols).bit_length() - 1)
+
+    @property
+    def geographic(self) -> bool:
+        return self.crs is not None and drivers.crs.is_geographic(self.crs)
+
+    def centres(self) -> tuple[np.ndarray, np.ndarray]:
+        """The x of each column and the y of each row."""
+        x = self.west + (np.arange(self.cols) + 0.5) * self.dx
+        return x, self.north - (np.arange(self.rows) + 0.5) * self.dy
+
+    def matches(self, other: "Grid | Scatter") -> bool:
+        """Whether the cells coincide. The CRS is compared apart."""
+        return (
+            isinstance(other, Grid)
+            and (self.rows, self.cols) == (other.rows, other.cols)
+            and max(abs(self.west - other.west), abs(self.east - other.east)) <= TOLERANCE * self.dx
+            and max(abs(self.north - other.north), abs(self.south - other.south))
+            <= TOLERANCE * self.dy
+        )
+
+    def describe(self) -> str:
+        return (
+            f"{self.cols} x {self.rows} cells of {self.dx:.8g} x {self.dy:.8g}, "
+            f"north-west corner ({self.west:.10g}, {self.north:.10g})"
+        )
+
+
+class Scatter(NamedTuple):
+    """Model output at points that form no grid. The engine sees one row of cells."""
+
+    x: np.ndarray
+    y: np.ndarray
+    crs: str | None = None
+
+    @property
+    def rows(self) -> int:
+        return 1
+
+    @property
+    def cols(self) -> int:
+        return len(self.x)
+
+    def matches(self, other: "Grid | Scatter") -> bool:
+        return (
+            isinstance(other, Scatter)
+            and self.cols == other.cols
+            and np.allclose([self.x, self.y], [other.x, other.y], rtol=1e-7, atol=0)
+        )
+
+    def describe(self) -> str:
+        return f"{self.cols} scattered points"
+
+
+def check_size(rows: int, cols: int) -> None:
+    """Refuse a header that claims an absurd size, before any memory is taken for it."""
+    if not (rows > 0 and cols > 0 and rows * cols <= MAX_CELLS and max(rows, cols) <= 1_000_000):
+        raise InputError(
+            f"it claims a grid of {cols} x {rows} cells; the limit is {MAX_CELLS:,} cells and "
+            "1,000,000 along a side. Check that the file is not damaged."
+        )
+
+
+def grid_from_centres(x: np.ndarray, y: np.ndarray, crs: str | None) -> Grid:
+    """The grid with these evenly spaced cell centres, whichever way each axis runs."""
+    check_size(len(y), len(x))
+    dx, dy = _spacing(x, "x"), _spacing(y, "y")
+    west, north = float(min(x[0], x[-1])) - dx / 2, float(max(y[0], y[-1])) + dy / 2
+    return Grid(west, north, dx, dy, len(y), len(x), crs)
+
+
+def _spacing(centres: np.ndarray, axis: str) -> float:
+    if len(centres) < 2:
+        raise InputError(f"its {axis} axis has one point, so it is not a grid.")
+    step = (float(centres[-1]) - float(centres[0])) / (len(centres) - 1)
+    drift = np.abs(centres - np.linspace(float(centres[0]), float(centres[-1]), len(centres))).max()
+    if not drift < 2 * TOLERANCE * abs(step):
+        raise InputError(f"its {axis} axis is unevenly spaced. Regrid it to a regular grid first.")
+    return abs(step)
+
+
+def map_layout(grid: Grid) -> tuple[Grid, int]:
+    """Where to draw a grid so that it overlays other layers, and how far to roll its columns.
+
+    Longitudes move by whole turns into -180..180, and a global grid is cut there. A regional
+    grid that crosses the antimeridian stays whole, running past 180.
+    """
+    if not grid.geographic:
+        return grid, 0
+    if abs(grid.cols * grid.dx - 360) <= grid.dx / 2:
+        first = int(np.argmin((grid.centres()[0] + 180) % 360))
+        west = (grid.west + (first + 0.5) * grid.dx + 180) % 360 - 180 - grid.dx / 2
+        return grid._replace(west=west), -first
+    turns = (grid.west + grid.dx / 2 + 180) // 360
+    return grid._replace(west=grid.west - 360 * turns), 0

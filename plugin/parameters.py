@@ -1,0 +1,40 @@
+"""How a job declares an input: `Annotated[float, Param("Label", "Help")]`.
+
+The annotated type says what kind of input it is: str, int, float, bool, a Literal of choices,
+Table, or Path. `kind` refines it where QGIS has a better widget. Defaults stay in the signature.
+"""
+
+from typing import Annotated, Literal, NamedTuple
+
+Kind = Literal[
+    "text", "integer", "number", "flag", "choice", "table", "file",  # taken from the type
+    "points", "polygons", "features", "field", "raster", "ensemble", "crs", "extent",
+    "object",  # for Python callers only
+]  # fmt: skip
+
+
+class Param(NamedTuple):
+    label: str
+    help: str = ""
+    kind: Kind | None = None
+    advanced: bool = False
+    minimum: float | None = None
+    maximum: float | None = None
+    parent: str = ""  # of a field: the table input that holds it
+    file_twin: bool = False  # of a table: also offer NAME_FILE, for files that QGIS cannot open
+    in_qgis: bool = True
+
+
+Confidence = Annotated[
+    float,
+    Param(
+        "Confidence level (%)",
+        "Level of the two-sided limits, in percent.",
+        advanced=True,
+        minimum=50,
+        maximum=99.9999,
+    ),
+]
+Seed = Annotated[
+    int, Param("Random seed", "The same seed gives the same result.", advanced=True, minimum=0)
+]

@@ -1,0 +1,1 @@
+"""Figures, map styles and the self-contained HTML page."""

@@ -1,0 +1,91 @@
+"""One self-contained HTML page. Everything given as text stays text."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from io import BytesIO
+from typing import Any
+
+MAX_ROWS = 200
+CSS = """
+body{font:15px/1.45 system-ui,sans-serif;color:#222;max-width:62em;margin:2em auto;padding:0 1em}
+h1{font-size:1.6em} h2{font-size:1.2em;margin-top:1.8em;border-bottom:1px solid #ccc}
+.lead{font-size:1.1em;background:#fff6df;border-left:4px solid #e6820e;padding:.7em 1em}
+table{border-collapse:collapse;font-size:.92em;margin:.8em 0;font-variant-numeric:tabular-nums}
+th,td{padding:.25em .7em;text-align:left;vertical-align:top;border-bottom:1px solid #e4e4e4}
+td{overflow-wrap:break-word;max-width:46em} thead th{border-bottom:2px solid #888}
+.number{text-align:right} figure{margin:1em 0;break-inside:avoid} img{max-width:100%}
+figcaption,.note{color:#555;font-size:.9em}
+"""
+
+
+class Page:
+    """Blocks in the order that they are added. Each method returns the page."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self._blocks = [f"<h1>{escape(title)}</h1>"]
+
+    def lead(self, text: str) -> "Page":
+        """The finding, in plain words."""
+        return self._add(f'<p class="lead">{escape(text)}</p>')
+
+    def heading(self, text: str) -> "Page":
+        return self._add(f"<h2>{escape(text)}</h2>")
+
+    def text(self, text: str) -> "Page":
+        return self._add(f"<p>{escape(text)}</p>")
+
+    def note(self, text: str) -> "Page":
+        return self._add(f'<p class="note">{escape(text)}</p>')
+
+    def figure(self, figure: Any, caption: str) -> "Page":
+        png = BytesIO()
+        figure.savefig(png, format="png", dpi=110, pil_kwargs={"compress_level": 3})
+        source = f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
+        image = f'<img src="{source}" alt="{escape(caption)}">'
+        return self._add(f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>")
+
+    def table(self, columns: Mapping[str, Any]) -> "Page":
+        """Columns by heading. Only the first MAX_ROWS rows are shown."""
+        length = len(next(iter(columns.values())))
+        shown = [list(values[:MAX_ROWS]) for values in columns.values()]
+        tags = ['td class="number"' if _numeric(values) else "td" for values in shown]
+        head = _row([tag.replace("td", "th") for tag in tags], columns)
+        body = "".join(_row(tags, row) for row in zip(*shown, strict=True))
+        self._add(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>")
+        if length > MAX_ROWS:
+            self.note(f"The first {MAX_ROWS} of {length:,} rows. The output table has them all.")
+        return self
+
+    def facts(self, facts: Mapping[str, str]) -> "Page":
+        rows = (
+            _row(["th", "td"], [key.replace("_", " ").capitalize(), facts[key]]) for key in facts
+        )
+        return self._add(f"<table>{''.join(rows)}</table>")
+
+    def html(self) -> str:
+        head = f'<meta charset="utf-8"><title>{escape(self.title)}</title><style>{CSS}</style>'
+        body = "\n".join(self._blocks)
+        return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>'
+
+    def _add(self, block: str) -> "Page":
+        self._blocks.append(block)
+        return self
+
+
+def _numeric(values: Sequence[Any]) -> bool:
+    return not any(isinstance(value, str) for value in values)
+
+
+def _row(tags: Sequence[str], cells: Iterable[Any]) -> str:
+    pairs = zip(tags, cells, strict=True)
+    return "<tr>" + "".join(f"<{tag}>{escape(_shown(c))}</{tag[:2]}>" for tag, c in pairs) + "</tr>"
+
+
+def _shown(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell
+    if cell is None or cell != cell:
+        return "–"
+    return f"{cell:.0f}" if 1000 <= abs(cell) < 1e9 else f"{cell:.3g}"

@@ -1,0 +1,81 @@
+"""A style as QML. QGIS applies it to the file that it lies beside, whoever wrote that file."""
+
+import struct
+from math import isinf
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from .styles import CLEAR, Style, Swatch
+
+
+def raster_qml(style: Style) -> str:
+    root = Element("qgis", version="3.22.0", styleCategories="Symbology")
+    renderer = SubElement(
+        SubElement(root, "pipe"), "rasterrenderer",
+        type="singlebandpseudocolor", band="1", opacity="0.85", alphaBand="-1",
+    )  # fmt: skip
+    shader = SubElement(
+        SubElement(renderer, "rastershader"), "colorrampshader",
+        colorRampType="EXACT" if style.categories else "DISCRETE", clip="0",
+    )  # fmt: skip
+    for value, colour, label in style.swatches:
+        alpha = "0" if colour == CLEAR else "255"
+        item = {"value": str(value), "color": colour or "#ffffff", "alpha": alpha, "label": label}
+        SubElement(shader, "item", item)
+    return tostring(root, "unicode")
+
+
+def vector_qml(style: Style, sample: bytes) -> str:
+    """`sample` is one feature's WKB, which tells points from lines and polygons."""
+    code = struct.unpack_from("<I" if sample[0] else ">I", sample, 1)[0]
+    shape = ("fill", "marker", "line")[(code & 0xFFFF) % 1000 % 3]
+    root = Element("qgis", version="3.22.0", styleCategories="Symbology|Labeling")
+    kind = "categorizedSymbol" if style.categories else "graduatedSymbol"
+    renderer = SubElement(root, "renderer-v2", type=kind, attr=style.field)
+    entries = SubElement(renderer, "categories" if style.categories else "ranges")
+    symbols = SubElement(renderer, "symbols")
+    lower = "-1e300"
+    for index, swatch in enumerate(style.swatches):
+        entry = {"symbol": str(index), "label": swatch.label, "render": "true"}
+        if style.categories:
+            SubElement(entries, "category", entry, value=str(swatch.value))
+        else:
+            upper = "1e300" if isinf(float(swatch.value)) else str(swatch.value)
+            SubElement(entries, "range", entry, lower=lower, upper=upper)
+            lower = upper
+        symbols.append(_symbol(shape, index, swatch))
+    if style.label_field:
+        root.set("labelsEnabled", "1")
+        root.append(_labels(style.label_field, shape))
+    return tostring(root, "unicode")
+
+
+def _symbol(shape: str, index: int, swatch: Swatch) -> Element:
+    colour = swatch.colour or "#ffffff"
+    name, properties = {
+        "marker": ("SimpleMarker", {"color": colour, "outline_color": "#303030", "size": "2.8"}),
+        "line": ("SimpleLine", {"line_color": colour, "line_width": "0.35"}),
+        "fill": (
+            "SimpleFill",
+            {"color": colour, "outline_color": "#606060", "outline_width": "0.15"}
+            | ({} if swatch.colour else {"style": "no"}),
+        ),
+    }[shape]
+    symbol = Element("symbol", type=shape, name=str(index), alpha="0.8" if shape == "fill" else "1")
+    layer = SubElement(symbol, "layer", {"class": name, "enabled": "1"})
+    options = SubElement(layer, "Option", type="Map")
+    for key, value in properties.items():
+        SubElement(options, "Option", type="QString", name=key, value=value)
+    return symbol
+
+
+def _labels(field: str, shape: str) -> Element:
+    labeling = Element("labeling", type="simple")
+    settings = SubElement(labeling, "settings")
+    text = SubElement(settings, "text-style", fieldName=field, fontSize="8", textColor="0,0,0,255")
+    SubElement(text, "text-buffer", bufferDraw="1", bufferSize="0.7", bufferColor="255,255,255,255")
+    on_line = {"placement": "2", "placementFlags": "1"}
+    SubElement(
+        settings, "placement", on_line if shape == "line" else {"placement": "0", "dist": "1.5"}
+    )
+    SubElement(settings, "rendering", drawLabels="1")
+    return labeling

@@ -1,0 +1,88 @@
+"""How outputs are coloured. Every ramp darkens steadily, so it also reads in greyscale."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+CLEAR = ""  # the colour of what is not drawn
+HEAT = ("#ffffcc", "#ffeda0", "#fed976", "#feb24c", "#fd8d3c", "#fc4e2a", "#e31a1c", "#b10026", "#67001f")  # fmt: skip
+PURPLES = ("#f2f0f7", "#cbc9e2", "#9e9ac8", "#756bb1", "#3f007d")
+DIVERGING = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
+
+
+class Swatch(NamedTuple):
+    value: float | str  # the top of a range of values (inclusive), or one category
+    colour: str
+    label: str
+
+
+class Style(NamedTuple):
+    """Classes of a raster's first band, or of one field of a vector layer."""
+
+    swatches: tuple[Swatch, ...]
+    categories: bool = False
+    field: str = ""
+    label_field: str = ""
+
+
+def ramp(colours: Sequence[str], count: int) -> list[str]:
+    """`count` colours spread evenly along a ramp."""
+    channels = np.array([list(bytes.fromhex(colour[1:])) for colour in colours]).T
+    at = np.linspace(0, len(colours) - 1, count)
+    mixed = np.array([np.interp(at, range(len(colours)), channel) for channel in channels]).T
+    return [f"#{bytes(rgb).hex()}" for rgb in mixed.round().astype(int).tolist()]
+
+
+def classes(
+    breaks: Sequence[float],
+    unit: str = "",
+    colours: Sequence[str] = HEAT,
+    clear_zero: bool = True,
+    scale: float = 1,
+) -> Style:
+    """Classes that each start at a break. Labels show the breaks times `scale`."""
+    shown = [f"{value * scale:.6g}" for value in breaks]
+    labels = [f"under {shown[0]}", *(f"{a} – {b}" for a, b in pairwise(shown))]
+    labels = [f"{label} {unit}".strip() for label in labels] + [
+        f"{shown[-1]} {unit}".strip() + " or more"
+    ]
+    # Just under each break, so that a float32 0.1 falls in the class that starts at 0.1.
+    tops = [value - abs(value) * 1e-6 for value in breaks] + [inf]
+    filled = zip(tops, ramp(colours, len(tops)), labels, strict=True)
+    zero = [Swatch(0, CLEAR, "0")] if clear_zero else []
+    return Style((*zero, *(Swatch(*swatch) for swatch in filled)))
+
+
+def probability(colours: Sequence[str] = HEAT) -> Style:
+    """The one scale for every probability and its limits."""
+    breaks = [0.01, 0.05, *(tenth / 10 for tenth in range(1, 10))]
+    return classes(breaks, "%", colours, scale=100)
+
+
+def decades(low: float, high: float, unit: str = "", colours: Sequence[str] = HEAT) -> Style:
+    """Logarithmic classes for a positive quantity: at most the eight decades below `high`."""
+    top = int(np.floor(np.log10(high))) if 0 < high < inf else 0
+    bottom = max(top - 7, min(int(np.ceil(np.log10(low))), top - 1) if low > 0 else top - 5)
+    steps = (1, 3) if top - bottom <= 3 else (1,)
+    breaks = [float(f"{step}e{power}") for power in range(bottom, top + 1) for step in steps]
+    return classes(breaks, unit, colours)
+
+
+def categories(entries: Mapping[float, tuple[str, str]] | Mapping[str, tuple[str, str]]) -> Style:
+    """One (colour, label) for each value."""
+    return Style(tuple(Swatch(value, *entry) for value, entry in entries.items()), categories=True)
+
+
+def interval_width() -> Style:
+    return classes([0.01, 0.02, 0.05, 0.1, 0.2, 0.4], "points", PURPLES, scale=100)
+
+
+def log_width() -> Style:
+    return classes([0.1, 0.2, 0.5, 1, 2], "", PURPLES, clear_zero=False)
+
+
+def member_count(size: int) -> Style:
+    return classes(sorted({max(1, size * quarter // 4) for quarter in range(1, 5)}), "", PURPLES)

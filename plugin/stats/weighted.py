@@ -1,0 +1,76 @@
+"""Confidence limits for a probability from weighted or stratified members."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .proportions import Limits, clipped, log_limits, normal_limits
+from .quantile_tables import beta_quantile, gamma_quantile
+
+METHODS = ("clopper-pearson", "kish", "korn-graubard", "wald", "log-wald")
+
+
+class Sums(NamedTuple):
+    """Of weights scaled to sum to 1."""
+
+    p: np.ndarray  # over the members that exceed
+    q1: np.ndarray  # their squares
+    q0: np.ndarray  # the squares of the others
+    h: np.ndarray  # the largest weight
+
+    @property
+    def variance(self) -> np.ndarray:
+        return (1 - self.p) ** 2 * self.q1 + self.p**2 * self.q0
+
+
+def weighted_limits(sums: Sums, variance: np.ndarray, method: str, alpha: float) -> Limits:
+    """`variance` is that of the design: stratifying makes it less than `sums.variance`."""
+    if method in ("wald", "log-wald"):
+        return clipped((normal_limits if method == "wald" else log_limits)(sums.p, variance, alpha))
+    p, q1, q0, h = sums
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if method == "clopper-pearson":
+            gain = np.where(sums.variance > 0, np.clip(variance / sums.variance, 0.5, 1), 1)
+            lower = _extra_member(alpha / 2, p / (1 + h), q1, q0 + h**2, h, gain)
+            upper = _extra_member(1 - alpha / 2, (p + h) / (1 + h), q1 + h**2, q0, h, gain)
+        else:
+            by_variance = (method == "korn-graubard") & (variance > 0)
+            size = np.where(by_variance, p * (1 - p) / variance, 1 / (q1 + q0))
+            lower = beta_quantile(alpha / 2, p * size, (1 - p) * size + 1)
+            upper = beta_quantile(1 - alpha / 2, p * size + 1, (1 - p) * size)
+    return np.where(p <= 0, 0, np.minimum(lower, p)), np.where(p >= 1, 1, np.maximum(upper, p))
+
+
+def likelihood_limits(p: np.ndarray, variance: np.ndarray, h: np.ndarray, alpha: float) -> Limits:
+    """`h` is the largest ratio over n among the members that exceed, or among all if none does."""
+    lower = gamma_quantile(alpha / 2, p, variance)
+    return clipped((lower, gamma_quantile(1 - alpha / 2, p + h, variance + h**2)))
+
+
+def stratified_sums(
+    k: np.ndarray, n: np.ndarray, frequencies: np.ndarray
+) -> tuple[Sums, np.ndarray]:
+    """The sums and variance from (strata, cells) counts. Strata empty in a cell are left out."""
+    w = frequencies[:, None] * (n > 0)
+    with np.errstate(invalid="ignore"):
+        w = w / w.sum(0)
+    members = np.maximum(n, 1)
+    each, share = w / members, k / members
+    p = np.where((k == n).all(0), 1, (w * share).sum(0))
+    spread = np.where(n == 1, (share - p) ** 2, share * (1 - share) * n / np.maximum(n - 1.0, 1))
+    squares = each**2
+    sums = Sums(p, (squares * k).sum(0), (squares * (n - k)).sum(0), each.max(0))
+    return sums, (w * each * spread).sum(0)
+
+
+def allowing_for(unsampled: float, limits: Limits) -> Limits:
+    """Wide enough for any outcome in the strata that have no member."""
+    return limits[0] * (1 - unsampled), limits[1] * (1 - unsampled) + unsampled
+
+
+def _extra_member(
+    q: float, m: np.ndarray, q1: np.ndarray, q0: np.ndarray, h: np.ndarray, gain: np.ndarray
+) -> np.ndarray:
+    """A limit with one imaginary member of the largest weight: Clopper-Pearson if all are equal."""
+    size = m * (1 - m) * (1 + h) ** 2 / (gain * ((1 - m) ** 2 * q1 + m**2 * q0))
+    return beta_quantile(q, m * size, (1 - m) * size)

@@ -1,0 +1,64 @@
+"""Threads are the only parallelism that is safe inside QGIS; numpy and GDAL let them overlap."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from operator import length_hint
+from threading import Event
+from typing import TypeVar
+
+from .errors import Cancelled
+from .feedback import Feedback
+
+T = TypeVar("T")
+R = TypeVar("R")
+MOST_WORKERS = 8  # each holds its own partial result, and beyond this they queue for Python
+
+
+def workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, int(os.environ.get("VOLCPROB_WORKERS") or min(cores or 1, MOST_WORKERS)))
+
+
+def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`work` applied to each item, in order. The first error cancels what has not started."""
+    if len(items) < 2 or workers() == 1:
+        return [work(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(workers(), "volcprob") as pool:
+        return list(pool.map(work, items))
+
+
+def shared_out(
+    work: Callable[[Iterator[int], Callable[[], None]], R], count: int, feedback: Feedback
+) -> list[R]:
+    """Each worker's result, when they draw the numbers below `count` from one queue.
+
+    `work` also gets a function to call during long steps, which raises once the run must stop.
+    Only the calling thread touches `feedback`.
+    """
+    from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+
+    queue, stop = iter(range(count)), Event()
+
+    def check() -> None:
+        if stop.is_set():
+            raise Cancelled
+
+    def drawn() -> Iterator[int]:
+        for index in queue:
+            check()
+            yield index
+
+    feedback.check(0)
+    with ThreadPoolExecutor(workers(), "volcprob") as pool:
+        futures = [pool.submit(work, drawn(), check) for _ in range(min(workers(), count))]
+        try:
+            while True:
+                done, running = wait(futures, 0.1, FIRST_EXCEPTION)
+                results = [future.result() for future in futures if future in done]
+                feedback.check(1 - length_hint(queue) / count)
+                if not running:
+                    return results
+        finally:
+            stop.set()

@@ -1,0 +1,70 @@
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+# The checkout is the package, whatever its folder is called.
+if importlib.util.find_spec("volcprob") is None:
+    root = Path(__file__).resolve().parents[1]
+    spec = importlib.util.spec_from_file_location(
+        "volcprob", root / "__init__.py", submodule_search_locations=[str(root)]
+    )
+    sys.modules["volcprob"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["volcprob"])
+
+if importlib.util.find_spec("hypothesis"):
+    from hypothesis import settings
+
+    settings.register_profile(
+        "quick", max_examples=40, derandomize=True, deadline=None, database=None
+    )
+    settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real model output and reference values, which is kept beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no real data in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data(shared):
+    return shared / "data"
+
+
+@pytest.fixture(scope="session")
+def reference(shared):
+    """The reference cases of the statistics, by id."""
+    import json
+
+    cases = json.loads((shared / "reference/statistics.json").read_text())["cases"]
+    return {case["id"]: case for case in cases}
+
+
+@pytest.fixture(params=["osgeo", "rasterio"])
+def driver(request, monkeypatch):
+    """Runs a test once on each I/O driver."""
+    pytest.importorskip(request.param)
+    monkeypatch.setenv("VOLCPROB_DRIVER", request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def process():
+    """Runs an algorithm through QGIS Processing: process("exceedance", ENSEMBLE=...)."""
+    pytest.importorskip("qgis.core")
+    from volcprob.processing_algs import headless
+
+    def run(algorithm, /, feedback=None, context=None, **values):
+        values = {key: str(v) if isinstance(v, Path) else v for key, v in values.items()}
+        return headless.run(algorithm, values, feedback=feedback, context=context)
+
+    headless.start()
+    return run

@@ -1,0 +1,56 @@
+"""Small inputs written, and outputs read, with GDAL itself rather than with volcprob."""
+
+import csv
+
+import numpy as np
+from osgeo import gdal, gdal_array, osr
+
+UTM = (500_000, 1000, 0, 9_300_000, 0, -1000)
+
+
+def write_tif(path, values, transform=UTM, epsg=32748, nodata=None, unit=None, options=()):
+    """A GeoTIFF from (rows, cols) or (bands, rows, cols) values."""
+    values = np.asarray(values)
+    bands = values.reshape(-1, *values.shape[-2:])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    kind = gdal_array.NumericTypeCodeToGDALTypeCode(values.dtype)
+    size = (bands.shape[2], bands.shape[1], len(bands))
+    dataset = gdal.GetDriverByName("GTiff").Create(str(path), *size, kind, list(options))
+    dataset.SetGeoTransform(transform)
+    if epsg:
+        crs = osr.SpatialReference()
+        crs.ImportFromEPSG(epsg)
+        dataset.SetSpatialRef(crs)
+    for number in range(1, len(bands) + 1):
+        if nodata is not None:
+            dataset.GetRasterBand(number).SetNoDataValue(nodata)
+        if unit:
+            dataset.GetRasterBand(number).SetUnitType(unit)
+    for number, band in enumerate(bands, 1):
+        dataset.GetRasterBand(number).WriteArray(band)
+    return path
+
+
+def write_members(folder, stack, **options):
+    """A folder with a GeoTIFF per member: m001.tif, m002.tif..."""
+    for number, values in enumerate(stack, 1):
+        write_tif(folder / f"m{number:03d}.tif", values, **options)
+    return folder
+
+
+def plumes(members=30, rows=12, cols=16, seed=0):
+    """Seeded lognormal loads, about half of them zero."""
+    rng = np.random.default_rng(seed)
+    shape = (members, rows, cols)
+    return (rng.lognormal(0, 2, shape) * (rng.random(shape) < 0.5)).astype("f4")
+
+
+def read_tif(path):
+    """(bands, rows, cols)."""
+    values = gdal.Open(str(path)).ReadAsArray()
+    return values.reshape(-1, *values.shape[-2:])
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
