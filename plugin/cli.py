@@ -1,0 +1,112 @@
+"""The command line: a subcommand per tool, which click builds from the jobs' signatures."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .errors import InputError
+from .feedback import Feedback
+from .jobs import load_tool, tool_names
+from .version import VERSION
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class Commands(click.Group):
+    """Imports only the tool that is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*self.commands, *tool_names()])
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return _command(name) if name in tool_names() else self.commands.get(name)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="volcprob")
+def main() -> None:
+    """Probabilities with honest uncertainty, from model ensembles and eruption records."""
+
+
+@main.command()
+@click.option("--out", type=FOLDER, required=True, help="Folder for the results.")
+def demo(out: Path) -> None:
+    """Run the three main jobs on the built-in Krakatau example."""
+    from .jobs.common.demo import DEMO_JOBS
+
+    for name, values in DEMO_JOBS.items():
+        _execute(name, out=out / name, also=(), quiet=False, **values)
+
+
+def _command(name: str) -> click.Command:
+    tool = load_tool(name)
+    inputs = [item for item in tool.inputs if item.kind != "object"]
+    files = {key: output for key, output in tool.outputs.items() if output.suffix}
+    extras = ", ".join(key for key, output in files.items() if not output.default)
+    main_input = tool.main_input
+    params: list[click.Parameter] = [_option(item) for item in inputs]
+    params += [
+        click.Option(
+            ["--out"], type=FOLDER, required=tool.needs_folder, help="Folder for the results."
+        ),
+        click.Option(["--also"], multiple=True, hidden=not extras, help=f"More outputs: {extras}."),
+        click.Option(["--quiet"], is_flag=True, help="Show no progress or log."),
+    ]
+    if main_input:
+        metavar = f"[{main_input.name.upper()}]"
+        params.insert(0, click.Argument(["positional"], nargs=-1, metavar=metavar))
+
+    def callback(positional: tuple[str, ...] = (), **values: Any) -> None:
+        if main_input and positional:
+            # A shell expands a pattern into many files before we see it.
+            if values[main_input.name] or (len(positional) > 1 and main_input.kind != "ensemble"):
+                raise click.UsageError(f"Give {main_input.name.upper()} once.")
+            values[main_input.name] = list(positional) if len(positional) > 1 else positional[0]
+        _execute(name, **values)
+
+    return click.Command(name, None, callback, params, tool.help, short_help=tool.title)
+
+
+def _option(item: Any) -> click.Option:
+    """Values stay text here: the tool checks them, in the same way for every front end."""
+    flag = item.name.replace("_", "-")
+    if item.kind == "flag":
+        return click.Option(
+            [f"--{flag}/--no-{flag}"], default=item.default, help=item.documentation
+        )
+    metavar = f"[{'|'.join(item.choices)}]" if item.choices else item.kind.upper()
+    return click.Option([f"--{flag}"], metavar=metavar, help=item.documentation)
+
+
+def _execute(
+    name: str, out: Path | None, also: tuple[str, ...], quiet: bool, **values: Any
+) -> None:
+    tool = load_tool(name)
+    try:
+        with _feedback(name, quiet) as feedback:
+            result = tool.execute(values, tool.targets(out, ",".join(also).split(",")), feedback)
+    except InputError as error:
+        raise click.ClickException(str(error)) from None
+    for key, output in tool.outputs.items():
+        value = result.paths.get(key) if output.suffix else result.outputs.get(key)
+        if value is not None:
+            click.echo(f"{key}: {value:.10g}" if isinstance(value, float) else f"{key}: {value}")
+
+
+@contextmanager
+def _feedback(name: str, quiet: bool) -> Iterator[Feedback]:
+    def say(prefix: str) -> Callable[[str], None]:
+        erase = "\r\033[K" if sys.stderr.isatty() else ""
+        return lambda message: click.echo(f"{erase}{prefix}{message}", err=True)
+
+    if quiet:
+        yield Feedback(warn=say("Warning: "))
+        return
+    with click.progressbar(length=100, label=name, file=sys.stderr) as bar:
+        yield Feedback(
+            say(""), say("Warning: "), lambda done: bar.update(int(100 * done) - bar.pos)
+        )

@@ -1,0 +1,211 @@
+"""Exceedance probabilities with their limits, under any sampling design."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..parameters import Param
+from ..stats import proportions, weighted
+from ..stats.design import Design
+from ..threads import in_parallel
+from .counting import Counts, StratumCounts, WeightSums
+from .engine import accumulate, windows
+from .ensemble import Ensemble
+from .sites import Probe
+from .thresholds import Thresholds
+
+Method = Annotated[
+    Literal[
+        "clopper-pearson", "wilson", "modified-wilson", "agresti-coull", "jeffreys",
+        "wald", "log-wald", "kish", "korn-graubard",
+    ],
+    Param(
+        "Interval method",
+        "clopper-pearson never covers less than it claims; for weighted members it is extended by "
+        "one imaginary member. kish and korn-graubard are other choices for weighted members. "
+        "wald and log-wald fail for rare events, and serve only to reproduce published work.",
+        advanced=True,
+    ),
+]  # fmt: skip
+BLOCK = 32_768
+
+
+class Chance(NamedTuple):
+    """Arrays of one shape. All but the counts are NaN where no member has a value."""
+
+    prob: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    variance: np.ndarray  # of the estimate
+    n_exceed: np.ndarray
+    n_members: np.ndarray
+    squares: np.ndarray  # the sum of the exceeding members' squared weights: k / n^2 if equal
+    step: np.ndarray  # what one more exceeding member could add: 1 / n if equal
+
+
+class Chances(NamedTuple):
+    """Many cells share an outcome, such as "3 of 400", so each outcome is worked out once."""
+
+    outcomes: Chance
+    which: np.ndarray  # each (threshold, cell)'s place in `outcomes`
+
+    def get(self, field: str) -> np.ndarray:
+        """One field of Chance, by (threshold, cell)."""
+        return getattr(self.outcomes, field)[self.which]
+
+    def bands(self, by_outcome: np.ndarray) -> Iterator[np.ndarray]:
+        """Any function of the outcomes, as a float32 band per threshold."""
+        table = by_outcome.astype(np.float32)
+        for which in self.which:
+            yield table.take(which)
+
+
+def chances(
+    ensemble: Ensemble,
+    thresholds: Thresholds,
+    where: slice | Probe,
+    feedback: Feedback,
+    method: str = "clopper-pearson",
+    confidence: float = 95,
+) -> Chances:
+    design, alpha = ensemble.design, 1 - confidence / 100
+    method_name(design, method)
+    if design.kind == "equal":
+        counts = accumulate(ensemble, partial(Counts, thresholds), where, feedback)
+        return from_counts(*counts.finish(), method, alpha)
+    if design.kind == "stratified":
+        make = partial(StratumCounts, thresholds, np.asarray(design.stratum))
+        return _from_strata(accumulate(ensemble, make, where, feedback), design, method, alpha)
+    sums = partial(WeightSums, thresholds, design.member_weights, design.kind == "likelihood")
+    return _from_weights(accumulate(ensemble, sums, where, feedback), method, alpha)
+
+
+def chance_windows(
+    ensemble: Ensemble, thresholds: Thresholds, extra_bytes: float = 0
+) -> list[slice]:
+    """Windows for `chances`, leaving room for the caller's own bytes per cell and threshold."""
+    kind, strata = ensemble.design.kind, len(ensemble.design.names)
+    crowded = len(ensemble) // 255  # strata large enough to outgrow their byte counters
+    worker, shared = {
+        "equal": (5, 8),
+        "stratified": (strata + 4 * min(strata, crowded), 2 * strata + 40),
+        "relative": (20, 40),
+        "likelihood": (28, 40),
+    }[kind]
+    count = len(thresholds.values)
+    return windows(ensemble, worker * count + 8, (shared + extra_bytes) * count)
+
+
+def method_name(design: Design, method: str) -> str:
+    """The interval in words. Stops if the method does not suit the design."""
+    suitable = {"equal": tuple(proportions.METHODS), "likelihood": ("clopper-pearson",)}
+    choices = suitable.get(design.kind, weighted.METHODS)
+    if method not in choices:
+        raise InputError(
+            f"METHOD {method} is not defined for {design.describe().partition(';')[0]}. "
+            f"Choose from: {', '.join(choices)}."
+        )
+    if design.kind == "likelihood":
+        return "Gamma limits for likelihood ratios (approximate)"
+    if design.kind != "equal" and method == "clopper-pearson":
+        return "Clopper-Pearson with one extra member of the largest weight"
+    return method.title()
+
+
+def from_counts(k: np.ndarray, n: np.ndarray, method: str, alpha: float) -> Chances:
+    """From k by (threshold, cell) and n by cell, or a single n."""
+    sizes = np.unique(n)
+    if (sizes + 1).sum() <= max(k.size, 1000):
+        starts = np.cumsum(sizes + 1) - (sizes + 1)
+        which = k if len(sizes) == 1 else k + starts.astype(np.uint32)[np.searchsorted(sizes, n)]
+        every_n = np.repeat(sizes, sizes + 1)
+        every_k = np.arange(len(every_n)) - np.repeat(starts, sizes + 1)
+        used = np.ones(len(every_n), bool) if len(sizes) == 1 else _used(which, len(every_n))
+    else:
+        which = np.arange(k.size).reshape(k.shape)
+        every_k, every_n = k.ravel(), np.broadcast_to(n, k.shape).ravel()
+        used = np.ones(k.size, bool)
+    exceed, size = every_k.astype(float), np.where(every_n > 0, every_n, np.nan)
+    limits, used = np.full((2, len(size)), np.nan), used & (every_n > 0)
+    limits[:, used] = proportions.METHODS[method](exceed[used], size[used], alpha)
+    p = exceed / size
+    lower, upper = np.minimum(limits[0], p), np.maximum(limits[1], p)
+    chance = Chance(p, lower, upper, p * (1 - p) / size, every_k, every_n, p / size, 1 / size)
+    return Chances(chance, which)
+
+
+def _used(which: np.ndarray, count: int) -> np.ndarray:
+    used = np.zeros(count, bool)
+    for row in which:
+        used[row] = True
+    return used
+
+
+def _from_weights(total: WeightSums, method: str, alpha: float) -> Chances:
+    k, sums, peaks = total.finish()
+
+    def outcome(level: np.ndarray, cell: np.ndarray) -> Chance:
+        n, valid, h = (_at(values, cell) for values in (total.n, total.valid, total.largest))
+        exceed, pairs = k[level, cell], sums[level, cell]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scale = 1 / valid.real if peaks is None else len(total.weights) / n
+            p, q1 = pairs.real * scale, pairs.imag * scale**2
+            if peaks is not None:
+                h = np.where(p > 0, peaks[level, cell], h) * scale
+                variance = np.maximum(q1 - p**2 / n, 0)
+                limits = weighted.likelihood_limits(p, variance, h, alpha)
+                return Chance(np.minimum(p, 1), *limits, variance, exceed, n, q1, h)
+            q0 = np.where(exceed == n, 0, np.maximum(valid.imag * scale**2 - q1, 0))
+            p = np.where((exceed == n) & (n > 0), 1, np.minimum(p, 1))
+            scaled = weighted.Sums(p, q1, q0, h * scale)
+        limits = weighted.weighted_limits(scaled, scaled.variance, method, alpha)
+        return Chance(p, *limits, scaled.variance, exceed, n, q1, scaled.h)
+
+    return _tabulated(outcome, (k > 0) | (total.n < len(total.weights)))
+
+
+def _from_strata(total: StratumCounts, design: Design, method: str, alpha: float) -> Chances:
+    counts = [stratum.finish() for stratum in total.strata]
+    gappy = any(len(n) > 1 for _, n in counts)
+
+    def outcome(level: np.ndarray, cell: np.ndarray) -> Chance:
+        at = level * counts[0][0].shape[1] + cell
+        k = np.array([k.take(at) for k, _ in counts], float)
+        n = np.array([_at(n, cell) if gappy else n for _, n in counts], float)
+        sums, variance = weighted.stratified_sums(k, n, np.asarray(design.frequencies))
+        size, h = (np.broadcast_to(values, cell.shape) for values in (n.sum(0), sums.h))
+        sums = sums._replace(p=np.where(size > 0, sums.p, np.nan))
+        limits = weighted.weighted_limits(sums, variance, method, alpha)
+        limits = weighted.allowing_for(design.unsampled, limits)
+        return Chance(sums.p, *limits, variance, k.sum(0), size, sums.q1, h)
+
+    distinct = np.zeros(counts[0][0].shape, bool) | (sum(n for _, n in counts) < design.size)
+    for k, _ in counts:
+        distinct |= k > 0
+    return _tabulated(outcome, distinct)
+
+
+def _at(values: np.ndarray, cell: np.ndarray) -> np.ndarray:
+    return values[cell] if len(values) > 1 else np.broadcast_to(values, cell.shape)
+
+
+def _tabulated(outcome: Callable[..., Chance], distinct: np.ndarray) -> Chances:
+    """Cells that are not `distinct` have every member and no exceedance: one stands for all."""
+    flat = distinct.ravel()
+    places = np.flatnonzero(flat)
+    which = np.full(flat.size, len(places), np.uint32)
+    which[places] = np.arange(len(places))
+    if not flat.all():
+        places = np.append(places, flat.argmin())
+    table = np.empty((len(Chance._fields), len(places)))
+
+    def fill(start: int) -> None:
+        part = slice(start, start + BLOCK)
+        table[:, part] = outcome(*np.divmod(places[part], distinct.shape[1]))
+
+    in_parallel(fill, range(0, len(places), BLOCK))
+    return Chances(Chance(*table), which.reshape(distinct.shape))

@@ -1,0 +1,244 @@
+"""An opened ensemble: its members, what is read from them, and the checks that they agree."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats import drivers
+from ..formats.grid import Grid, Scatter
+from ..formats.product import Plane, Product
+from ..formats.units import same_unit
+from ..stats.design import Design
+from .find import find_members
+from .member import Member, naming, open_product
+from .options import EnsembleInput, Reading
+from .quantity import Quantity, plan_quantity, read_quantity
+from .sampling import sampling_design
+from .thresholds import Thresholds, parse_thresholds
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Small enough to send to a cluster: it names the files and holds none of their data."""
+
+    members: tuple[Member, ...]
+    grid: Grid | Scatter
+    variable: str
+    file_unit: str | None
+    quantity: Quantity
+    reading: Reading
+    design: Design
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    @property
+    def unit(self) -> str:
+        return self.quantity.unit or ""
+
+    @property
+    def paths(self) -> Iterator[Path]:
+        return (path for member in self.members for path in member.paths)
+
+    def map_grid(self) -> Grid:
+        if isinstance(self.grid, Scatter):
+            raise InputError(
+                f"{self.members[0].place} holds scattered points, not a grid, so it cannot be "
+                "mapped. Use a site tool such as Hazard curves, or run the model on a grid."
+            )
+        return self.grid
+
+    def thresholds(self, text: str) -> Thresholds:
+        return parse_thresholds(
+            text, self.quantity.unit, self.reading.density, self.quantity.arrival
+        )
+
+    def subset(self, indices: Any, design: Design | None = None) -> "Ensemble":
+        """Some of the members, equally weighted unless a design is given."""
+        members = tuple(self.members[index] for index in indices)
+        return replace(self, members=members, design=design or Design(len(members)))
+
+    def alone(self) -> "Ensemble":
+        """The same ensemble, to be read on this machine."""
+        return replace(self, reading=replace(self.reading, scheduler=None))
+
+    def strata(self) -> dict[str, "Ensemble"]:
+        """The members of each stratum that has any."""
+        if self.design.stratum is None:
+            raise InputError("Results by stratum need MEMBERS and STRATUM_FIELD.")
+        return {name: self.subset(*part) for name, part in self.design.by_stratum().items()}
+
+    def about(self) -> dict[str, str]:
+        return {
+            "members": str(len(self)),
+            "variable": self.variable,
+            "unit": self.unit or "not stated",
+            "level": self.quantity.level,
+            "time": self.quantity.time,
+            "sampling": self.design.describe(),
+        }
+
+    def products(self, indices: Iterable[int]) -> Iterator[tuple[int, Product]]:
+        """Each member's product, checked against the first. One run is open at a time."""
+        with drivers.rasters.session(), ExitStack() as closing:
+            opened = None
+            for index in indices:
+                member = self.members[index]
+                if member.paths != opened or not opened:
+                    closing.close()
+                    with naming(member):
+                        product = open_product(member, self.reading.variable, closing)
+                        if member.paths:
+                            self._check(member, _completed(product, self.reading))
+                    opened = member.paths
+                yield index, product
+
+    def read(
+        self, index: int, product: Product, rows: slice, check: Callable[[], None] = lambda: None
+    ) -> Plane:
+        member = self.members[index]
+        with naming(member):
+            return read_quantity(product, self.quantity, member.position or 0, rows, check)
+
+    def _check(self, member: Member, product: Product) -> None:
+        first = self.members[0].place
+        if product.members and len(product.members) > 1 and member.position is None:
+            raise InputError(f"it holds {len(product.members)} members, unlike {first}.")
+        if product.name != self.variable:
+            raise InputError(f"it holds {product.name}, but {first} holds {self.variable}.")
+        if not same_unit(product.unit, self.file_unit):
+            raise InputError(
+                f"its unit is {product.unit or 'not stated'}, but that of {first} is "
+                f"{self.file_unit or 'not stated'}. Convert it, or set UNIT if one states none."
+            )
+        check_aligned(product.grid, self.grid, first)
+
+
+def check_aligned(grid: Grid | Scatter, reference: Grid | Scatter, other: str) -> None:
+    """Stop unless the cells coincide with those of `other`. Nothing is ever resampled."""
+    if grid.crs != reference.crs and not (
+        grid.crs and reference.crs and drivers.crs.same(grid.crs, reference.crs)
+    ):
+        names = [drivers.crs.name(g.crs) if g.crs else "not stated" for g in (grid, reference)]
+        raise InputError(
+            f"its coordinate system is {names[0]}, but that of {other} is {names[1]}. "
+            "Reproject it, or set CRS if one states none."
+        )
+    if reference.matches(grid):
+        return
+    if isinstance(grid, Grid) and isinstance(reference, Grid) and grid.geographic:
+        turns = round((grid.west - reference.west) / 360)
+        if reference.matches(grid._replace(west=grid.west - 360 * turns)):
+            return
+    raise InputError(
+        f"its grid ({grid.describe()}) differs from that of {other} ({reference.describe()}). "
+        "Remove it, or resample the members to one grid first."
+    )
+
+
+def open_ensemble(source: Any, reading: Reading, feedback: Feedback) -> Ensemble:
+    """Open a folder, file, pattern, list of files or (members, rows, columns) array.
+
+    The members are equally weighted, unless `reading` is an EnsembleInput with a table of them.
+    """
+    if source is None:
+        raise InputError("Choose an ensemble: set ENSEMBLE to a folder, a file or a pattern.")
+    in_memory = isinstance(source, np.ndarray)
+    runs = _array_members(source) if in_memory else find_members(source, reading, feedback)
+    plain = Reading(**{field.name: getattr(reading, field.name) for field in fields(Reading)})
+    with drivers.rasters.session(), ExitStack() as closing, naming(runs[0]):
+        product = open_product(runs[0], reading.variable, closing)
+        if in_memory and isinstance(reading, EnsembleInput) and reading.grid:
+            product = _placed(product, reading.grid)
+        product = _completed(product, plain)
+        quantity = plan_quantity(product, plain)
+    members = _expanded(runs, plain, feedback) if product.members else runs
+    design = Design(len(members))
+    if isinstance(reading, EnsembleInput):
+        kept, design = sampling_design(members, reading, feedback)
+        members = [members[index] for index in kept]
+    return Ensemble(
+        tuple(members), product.grid, product.name, product.unit, quantity, plain, design
+    )
+
+
+def reopening(source: EnsembleInput) -> str:
+    """The inputs as JSON, so that a result layer can lead back to its ensemble. May be empty."""
+    settings: dict[str, Any] = {}
+    for field in fields(source):
+        value = getattr(source, field.name)
+        if value is None or field.name == "scheduler" or value is field.default:
+            continue
+        if field.name in ("members", "strata"):
+            value = value.folder and value.folder / value.source
+        if value is None or isinstance(value, np.ndarray):
+            return ""
+        if field.name in ("ensemble", "members", "strata"):
+            many = isinstance(value, list | tuple)
+            value = [_absolute(item) for item in value] if many else _absolute(value)
+        settings[field.name] = value
+    return json.dumps(settings)
+
+
+def _absolute(path: Any) -> str:
+    return str(path) if str(path).startswith("NETCDF:") else str(Path(path).absolute())
+
+
+def _completed(product: Product, reading: Reading) -> Product:
+    """With the CRS and unit that the user gave, which must not contradict the file."""
+    grid, unit = product.grid, product.unit
+    if reading.crs and not grid.crs:
+        grid = grid._replace(crs=drivers.crs.wkt(reading.crs))
+    elif reading.crs and grid.crs and not drivers.crs.same(grid.crs, reading.crs):
+        raise InputError(
+            f"it states its coordinate system, {drivers.crs.name(grid.crs)}, but CRS is set to "
+            f"{drivers.crs.name(reading.crs)}. Leave CRS empty."
+        )
+    if reading.unit and unit and not same_unit(unit, reading.unit):
+        raise InputError(
+            f"it states its unit, {unit}, but UNIT is set to {reading.unit}. Leave UNIT empty, "
+            "and put your unit after the thresholds instead."
+        )
+    return product._replace(grid=grid, unit=unit or reading.unit)
+
+
+def _expanded(runs: Sequence[Member], reading: Reading, feedback: Feedback) -> list[Member]:
+    """A member for each position along the files' member axes."""
+    members = []
+    for run in runs:
+        feedback.check()
+        with drivers.rasters.session(), ExitStack() as closing, naming(run):
+            ids = open_product(run, reading.variable, closing).members or ("",)
+            if len(runs) > 1 and len(ids) > 1 and run.producer == "raster":
+                raise InputError(
+                    f"it has {len(ids)} bands, which could be members, times or levels. Give one "
+                    "multiband file, or files of one band each."
+                )
+            if len(set(ids)) < len(ids):
+                raise InputError("its member axis lists the same member twice.")
+        for position, id_ in enumerate(ids):
+            name = id_ if len(runs) == 1 else run.name if len(ids) == 1 else f"{run.name}/{id_}"
+            members.append(run._replace(name=name, position=position))
+    return members
+
+
+def _array_members(stack: np.ndarray) -> list[Member]:
+    if stack.ndim != 3 or not stack.size or stack.dtype.kind not in "fiub":
+        raise InputError(
+            f"An ensemble array holds numbers by (member, row, column), not {stack.dtype} of "
+            f"shape {stack.shape}."
+        )
+    return [Member(str(number), "", (), array=plane) for number, plane in enumerate(stack, 1)]
+
+
+def _placed(product: Product, grid: Grid) -> Product:
+    if (grid.rows, grid.cols) != (product.grid.rows, product.grid.cols):
+        raise InputError(f"the array does not fit the grid, which has {grid.describe()}.")
+    return product._replace(grid=grid)

@@ -1,0 +1,163 @@
+"""The inputs of every tool that reads an ensemble, declared once."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from ..formats.tables.table import Table
+from ..parameters import Param
+
+
+def _advanced(label: str, help: str, **more: Any) -> Param:
+    return Param(label, help, advanced=True, **more)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """How each member's files become one number per cell."""
+
+    variable: Annotated[
+        str | None,
+        _advanced("Variable", "Needed when the files hold several. Describe ensemble lists them."),
+    ] = None
+    level: Annotated[
+        str | None,
+        _advanced("Level", "One level, or a range such as FL200-350 for the maximum within it."),
+    ] = None
+    time: Annotated[
+        str | None,
+        _advanced(
+            "Time",
+            "How each member's time steps become one value: max (the default), last, mean, "
+            "integral, 'running mean 6h' or arrival; one time, as a date or as 12h after the "
+            "start; or any of these over a window, such as 'mean 0h to 24h'.",
+        ),
+    ] = None
+    persistence: Annotated[
+        float | None,
+        _advanced(
+            "Persistence (hours)",
+            "Use the highest value that lasts this long without a break.",
+            minimum=0,
+        ),
+    ] = None
+    crs: Annotated[
+        str | None,
+        _advanced("Coordinate system of the files", "For files that state none.", kind="crs"),
+    ] = None
+    unit: Annotated[
+        str | None,
+        _advanced("Unit of the files", "For files that state none, such as kg/m2 or mm."),
+    ] = None
+    density: Annotated[
+        float | None,
+        _advanced(
+            "Deposit density (kg/m3)",
+            "Converts between load and thickness, when thresholds and files differ.",
+            minimum=1,
+            maximum=5000,
+        ),
+    ] = None
+    missing: Annotated[
+        Literal["auto", "zero", "skip"],
+        _advanced(
+            "Gaps in the members",
+            "zero: a gap means no ash. skip: count each cell over the members that have a value "
+            "there. auto: skip if the data show that gaps cannot mean zero, and otherwise ask.",
+        ),
+    ] = "auto"
+    sum_subfolders: Annotated[
+        bool,
+        _advanced(
+            "Add up the files in each subfolder",
+            "For TephraProb, where the files of one run together make one member.",
+        ),
+    ] = False
+    scheduler: Annotated[
+        str | None,
+        _advanced("Dask scheduler", "Address of a cluster to read the files.", in_qgis=False),
+    ] = None
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleInput(Reading):
+    """Where the members are, and how they were sampled."""
+
+    ensemble: Annotated[
+        Any,
+        Param(
+            "Ensemble folder",
+            "A folder with a file or subfolder per run. A file or a pattern such as "
+            "runs/*.tif may be typed instead.",
+            kind="ensemble",
+        ),
+    ] = None
+    grid: Annotated[
+        Any,
+        _advanced("Grid of an array", "A volcprob.Grid, in Python.", kind="object", in_qgis=False),
+    ] = None
+    members: Annotated[
+        Table | None,
+        _advanced("Table of members", "A row per member, joined by its id or file name."),
+    ] = None
+    id_field: Annotated[
+        str | None,
+        _advanced(
+            "Member id field",
+            "By default the field called member, id, name, file or run.",
+            kind="field",
+            parent="members",
+        ),
+    ] = None
+    filter: Annotated[
+        str | None,
+        _advanced(
+            "Use only members where",
+            "A condition on the table of members, such as: season = wet and mass_kg >= 2e11",
+        ),
+    ] = None
+    weight_field: Annotated[
+        str | None,
+        _advanced("Weight field", "Each member's weight.", kind="field", parent="members"),
+    ] = None
+    weight_kind: Annotated[
+        Literal["relative", "likelihood"],
+        _advanced(
+            "Kind of weight",
+            "relative weights are scaled to sum to 1. likelihood ratios, from importance "
+            "sampling, are used as they are.",
+        ),
+    ] = "relative"
+    stratum_field: Annotated[
+        str | None,
+        _advanced(
+            "Stratum field",
+            "Each member's stratum, such as its weather regime or season.",
+            kind="field",
+            parent="members",
+        ),
+    ] = None
+    strata: Annotated[
+        Table | None,
+        _advanced(
+            "Table of strata",
+            "A row per stratum, with its natural frequency in a field called weight or frequency.",
+        ),
+    ] = None
+    empty_strata: Annotated[
+        Literal["auto", "widen", "ignore"],
+        _advanced(
+            "Strata with no member",
+            "widen the limits to allow for any outcome there, or ignore them. auto widens unless "
+            "they hold under 5% and the members follow the natural frequencies.",
+        ),
+    ] = "auto"
+
+
+ThresholdText = Annotated[
+    str,
+    Param(
+        "Thresholds",
+        "Such as '1, 10, 100' in the files' unit, '0.2, 2 mg/m3', or a preset: load, thickness "
+        "or aviation. A value equal to a threshold counts as exceeding it.",
+    ),
+]

@@ -1,0 +1,127 @@
+"""Finding sites on an ensemble's grid, and reading a field at them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats import drivers
+from ..formats.grid import Grid, Scatter
+from ..formats.tables.points import Points
+
+READ_CELLS = 2_000_000  # the most that is read at once to get the sites in it
+SAME_POINT = 100.0  # metres within which a site counts as one of the model's scattered points
+
+
+class Probe(NamedTuple):
+    """The cells under the sites that lie on the grid. The engine sees only those sites."""
+
+    inside: np.ndarray  # a mask over all the sites
+    reads: list[
+        tuple[slice, np.ndarray | slice, np.ndarray]
+    ]  # rows; where to; which of their cells
+    weights: np.ndarray | None  # (4, sites) for bilinear interpolation
+
+    @property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.inside))
+
+    def sample(self, read: Callable[[slice], np.ndarray], gaps_as_zero: bool = False) -> np.ndarray:
+        """The value at each site, given a function that reads rows of the field."""
+        values = np.empty(0, np.float32)
+        for rows, targets, cells in self.reads:
+            found = read(rows).reshape(-1).take(cells)
+            if not values.size:
+                values = np.empty(sum(len(cells) for _, _, cells in self.reads), found.dtype)
+            values[targets] = found
+        if gaps_as_zero:
+            values[np.isnan(values)] = 0
+        if self.weights is None:
+            return values
+        corners = np.where(self.weights > 0, values.reshape(4, -1), 0)
+        # Rounding must not take a site below a threshold that all four corners reach.
+        blended = (corners * self.weights).sum(0)
+        return np.maximum(blended, np.where(self.weights > 0, corners, np.inf).min(0)).astype(
+            values.dtype
+        )
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Results whose last axis is the sites inside, as floats for all sites with NaN outside."""
+        spread = np.full((*values.shape[:-1], len(self.inside)), np.nan)
+        spread[..., self.inside] = values
+        return spread
+
+
+def locate(points: Points, grid: Grid | Scatter, bilinear: bool = False) -> Probe:
+    x, y = on_grid_crs(points, grid)
+    if isinstance(grid, Scatter):
+        if bilinear:
+            raise InputError("Bilinear sampling needs a grid, but the model gave scattered points.")
+        inside, cells = _coinciding(x, y, grid)
+        return Probe(inside, _reads(cells, grid), None)
+    col, row = cell_position(x, y, grid)
+    inside = (col >= 0) & (col <= grid.cols) & (row >= 0) & (row <= grid.rows)
+    col, row = col[inside], row[inside]
+    if not bilinear:
+        cells = np.minimum(row, grid.rows - 1).astype(int) * grid.cols
+        return Probe(inside, _reads(cells + np.minimum(col, grid.cols - 1).astype(int), grid), None)
+    wraps = grid.geographic and abs(grid.cols * grid.dx - 360) <= grid.dx / 2
+    cols, across = _neighbours(col, grid.cols, wraps)
+    rows, down = _neighbours(row, grid.rows, False)
+    cells = rows[:, None] * grid.cols + cols[None, :]
+    weights = (down[:, None] * across[None, :]).reshape(4, -1)
+    return Probe(inside, _reads(cells.ravel(), grid), weights)
+
+
+def on_grid_crs(points: Points, grid: Grid | Scatter) -> tuple[np.ndarray, np.ndarray]:
+    if points.crs and not grid.crs:
+        raise InputError(
+            "The ensemble's files state no coordinate system, so the sites cannot be placed on "
+            "them. Set CRS, for example to EPSG:4326 for longitude and latitude."
+        )
+    if grid.crs and not points.crs:
+        raise InputError(
+            f"{points.table.source} has no coordinate system. Assign one to the layer, or give "
+            "fields called lon and lat."
+        )
+    if points.crs and grid.crs:
+        return drivers.crs.transform(points.x, points.y, points.crs, grid.crs)
+    return points.x, points.y
+
+
+def cell_position(x: np.ndarray, y: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Fractional columns and rows from the north-west corner, whichever way longitudes run."""
+    east = (x - grid.west) % 360 if grid.geographic else x - grid.west
+    return east / grid.dx, (grid.north - y) / grid.dy
+
+
+def _neighbours(position: np.ndarray, size: int, wraps: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The two cell centres on either side, and their weights. Edge values extend to the border."""
+    before = np.floor(position - 0.5)
+    share = position - 0.5 - before
+    pair = np.stack([before, before + 1]).astype(int)
+    return pair % size if wraps else pair.clip(0, size - 1), np.stack([1 - share, share])
+
+
+def _coinciding(x: np.ndarray, y: np.ndarray, model: Scatter) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.spatial import KDTree
+
+    degrees = model.crs is not None and drivers.crs.is_geographic(model.crs)
+    inside = np.isfinite(x) & np.isfinite(y)
+    distance, nearest = KDTree(np.c_[model.x, model.y]).query(np.c_[x[inside], y[inside]])
+    close = distance <= (SAME_POINT / 111_000 if degrees else SAME_POINT)
+    inside[inside] = close
+    return inside, nearest[close]
+
+
+def _reads(cells: np.ndarray, grid: Grid | Scatter) -> list:
+    rows = cells // grid.cols
+    band = rows // max(1, READ_CELLS // grid.cols)
+    reads = []
+    for number in np.unique(band):
+        mine = band == number
+        span = slice(int(rows[mine].min()), int(rows[mine].max()) + 1)
+        targets = slice(None) if mine.all() else np.flatnonzero(mine)
+        reads.append((span, targets, cells[mine] - span.start * grid.cols))
+    return reads

@@ -1,0 +1,18 @@
+"""One module per tool, holding one function of the same name. All three front ends call these."""
+
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .common.tool import Tool
+
+
+@cache
+def tool_names() -> tuple[str, ...]:
+    return tuple(module.name for module in iter_modules(__path__) if not module.ispkg)
+
+
+def load_tool(name: str) -> "Tool":
+    return getattr(import_module(f".{name}", __name__), name)

@@ -1,0 +1,204 @@
+"""One run of a tool: where a job reports what it found and hands over its outputs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from ...errors import InputError, listing
+from ...feedback import Feedback
+from ...formats.grid import Grid
+from ...formats.maps import Map
+from ...formats.tables.table import Table
+from ...report.page import Page
+from ...report.styles import Style
+from ...threads import in_parallel
+from ...version import VERSION
+from .staging import Staging, refuse_overwriting
+
+SUFFIXES = {"raster": ".tif", "table": ".csv", "layer": ".gpkg", "report": ".html"}
+
+
+class Output(NamedTuple):
+    kind: Literal["raster", "table", "layer", "report", "number", "text"]
+    label: str
+    default: bool = True  # otherwise it is made only on request
+    shown: bool = True  # whether QGIS opens it after the run
+
+    @property
+    def suffix(self) -> str:
+        """Empty for a number or text, which is not a file."""
+        return SUFFIXES.get(self.kind, "")
+
+
+class Result:
+    """Outputs by name, as attributes or items: a Map, a Table, a report's HTML, or a number."""
+
+    def __init__(self) -> None:
+        self.outputs: dict[str, Any] = {}
+        self.paths: dict[str, Path] = {}
+        self.about: dict[str, str] = {}  # how the outputs were made
+        self.warnings: list[str] = []
+        self.titles: dict[str, str] = {}  # layer names
+        self.styles: dict[str, str] = {}  # QML
+
+    def __getitem__(self, name: str) -> Any:
+        return self.outputs[name.lower()]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self.__dict__.get("outputs", ()):
+            return self.outputs[name]
+        raise AttributeError(
+            f"There is no output {name!r}. Optional ones are asked for with also=."
+        )
+
+    def __repr__(self) -> str:
+        return f"Result({', '.join(self.outputs)})"
+
+
+class Run:
+    """Outputs that nobody asked for are ignored, so a job tests `wants` only to save work."""
+
+    def __init__(
+        self,
+        tool: str,
+        outputs: Mapping[str, Output],
+        targets: Mapping[str, Path | None],
+        feedback: Feedback,
+    ) -> None:
+        self.result = Result()
+        self.about = self.result.about  # add to it before making outputs: each one carries it
+        self.about.update(tool=tool, version=f"volcprob {VERSION}")
+        self.feedback = feedback._replace(warn=self._warn)
+        self._outputs, self._targets, self._tell = outputs, targets, feedback.warn
+        self._maps: dict[str, Map] = {}
+        self._staging = Staging()
+        self._files = [path for path in targets.values() if path is not None]
+        if len({path.resolve() for path in self._files}) < len(self._files):
+            raise InputError("Two outputs have the same file name. Give each its own.")
+
+    def wants(self, *names: str) -> bool:
+        return any(name in self._targets for name in names)
+
+    def record(self, settings: Mapping[str, Any]) -> None:
+        """Note the inputs that the user gave, and keep outputs off them."""
+        self.about["inputs"] = "; ".join(f"{k.upper()}={_brief(v)}" for k, v in settings.items())
+        self.protect(_path(value) for value in settings.values() if isinstance(value, Path | Table))
+
+    def protect(self, inputs: Iterable[Path]) -> None:
+        """Stop if an output would replace one of these files."""
+        refuse_overwriting(self._files, inputs)
+
+    def raster(
+        self,
+        name: str,
+        grid: Grid,
+        bands: Sequence[str],
+        style: Style,
+        unit: str = "",
+        title: str = "",
+    ) -> None:
+        """Start a raster output, to be filled by `write`. QGIS first shows band 1."""
+        if not self.wants(name):
+            return
+        path = self._staged(name)
+        if path is not None and path.suffix.lower() not in (".tif", ".tiff"):
+            raise InputError(f"{path.name}: raster outputs are GeoTIFF, so end the name with .tif.")
+        about = {**self.about, "output": self._outputs[name].label}
+        self.result.outputs[name] = self._maps[name] = Map(grid, bands, unit, about, path)
+        self.result.titles[name] = title or self._outputs[name].label
+        self.restyle(name, style)
+
+    def restyle(self, name: str, style: Style) -> None:
+        """Change a raster's colours, once its range is known."""
+        from ...report.qml import raster_qml
+
+        if self.wants(name):
+            self._keep_style(name, raster_qml(style))
+
+    def write(self, rows: slice, windows: Mapping[str, Iterable[Any]], first_band: int = 0) -> None:
+        """Fill these rows of some rasters. Each gets its bands in order, from any iterable."""
+
+        def fill(name: str) -> None:
+            for band, values in enumerate(windows[name], first_band):
+                self.feedback.check()
+                self._maps[name].write(band, rows, values)
+
+        in_parallel(fill, [name for name in windows if name in self._maps])
+
+    def table(self, name: str, table: Table, style: Style | None = None, title: str = "") -> None:
+        """A table or vector layer."""
+        if not self.wants(name):
+            return
+        from ...formats.tables.writing import write_table
+        from ...report.qml import vector_qml
+
+        self.feedback.check()
+        self.result.outputs[name] = table
+        if path := self._staged(name):
+            write_table(path, table, self.about)
+        sample = None if table.geometry is None else next(filter(None, table.geometry), None)
+        self.result.titles[name] = title or self._outputs[name].label
+        if style and sample:
+            self._keep_style(name, vector_qml(style, sample))
+
+    def report(self, name: str, page: Page) -> None:
+        if self.wants(name):
+            facts = {key: text for key, text in self.about.items() if key != "reopen"}
+            html = page.heading("How this was made").facts(facts).html()
+            self.result.outputs[name] = html
+            if path := self._staged(name):
+                path.write_text(html, "utf-8")
+
+    def value(self, name: str, value: float | str) -> None:
+        """A number or a piece of text, which graphical models can pass on."""
+        self.result.outputs[name] = value
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(self, failure: type | None, *_: object) -> None:
+        try:
+            if failure is None:
+                self._commit()
+        finally:
+            for raster in self._maps.values():
+                with suppress(OSError):  # the first failure is the one to report
+                    raster.close()
+            self._staging.discard()
+
+    def _commit(self) -> None:
+        in_parallel(Map.close, list(self._maps.values()))
+        self.feedback.check(1)
+        self._staging.commit()
+        made = self.result.outputs
+        self.result.paths = {k: path for k, path in self._targets.items() if path and k in made}
+        for name, raster in self._maps.items():
+            raster.path = self._targets[name]
+
+    def _keep_style(self, name: str, qml: str) -> None:
+        self.result.styles[name] = qml
+        if path := self._staged(name):
+            path.with_suffix(".qml").write_text(qml, "utf-8")
+
+    def _staged(self, name: str) -> Path | None:
+        target = self._targets[name]
+        return target and self._staging.path_for(target)
+
+    def _warn(self, message: str) -> None:
+        if message not in self.result.warnings:
+            self.result.warnings.append(message)
+            self.about["warnings"] = " ".join(self.result.warnings)
+            self._tell(message)
+
+
+def _path(value: Path | Table) -> Path:
+    return (value.folder or Path()) / value.source if isinstance(value, Table) else value
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, Table):
+        return value.source
+    if isinstance(value, list | tuple) and all(isinstance(item, str | Path) for item in value):
+        return listing(value, 3)
+    return str(value)[:500] if isinstance(value, str | int | float | Path | Grid) else "in memory"

@@ -1,0 +1,1 @@
+"""The Processing provider: thin adapters between QGIS and the jobs."""

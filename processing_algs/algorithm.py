@@ -1,0 +1,88 @@
+"""The one Processing algorithm, which stands in for any tool."""
+
+from html import escape
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+)
+
+from ..plugin.errors import Cancelled, InputError
+from ..plugin.feedback import Feedback
+from ..plugin.jobs.common.tool import Tool
+from . import outputs, parameters
+from .translation import tr
+
+
+class ToolAlgorithm(QgsProcessingAlgorithm):
+    def __init__(self, tool: Tool) -> None:
+        super().__init__()
+        self.tool = tool
+
+    def createInstance(self) -> "ToolAlgorithm":
+        return type(self)(self.tool)
+
+    def name(self) -> str:
+        return self.tool.name
+
+    def displayName(self) -> str:
+        return tr(self.tool.title)
+
+    def group(self) -> str:
+        return tr(self.tool.group)
+
+    def groupId(self) -> str:
+        return self.tool.group.lower().replace(" ", "").replace("-", "")
+
+    def tags(self) -> list[str]:
+        return self.tool.tags
+
+    def shortDescription(self) -> str:
+        return tr(self.tool.summary)
+
+    def shortHelpString(self) -> str:
+        paragraphs = (tr(" ".join(text.split())) for text in self.tool.help.split("\n\n"))
+        return "\n".join(escape(text, quote=False) for text in paragraphs)
+
+    def initAlgorithm(self, config: dict | None = None) -> None:
+        for item in self.tool.inputs:
+            for definition in parameters.definitions(item):
+                self.addParameter(definition)
+        for name, output in self.tool.outputs.items():
+            outputs.declare(self, name, output)
+
+    def checkParameterValues(self, values: dict, context: QgsProcessingContext) -> tuple[bool, str]:
+        return parameters.check(self, values, context)
+
+    def prepareAlgorithm(
+        self, values: dict, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        # Layers belong to the main thread, so what is needed from them is taken here.
+        try:
+            self.getters = parameters.getters(self, values, context)
+        except InputError as error:
+            raise QgsProcessingException(str(error)) from None
+        return True
+
+    def processAlgorithm(
+        self, values: dict, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        feedback = feedback or QgsProcessingFeedback()
+        ours = Feedback(
+            feedback.pushInfo,
+            feedback.pushWarning,
+            lambda done: feedback.setProgress(100 * done),
+            feedback.isCanceled,
+        )
+        try:
+            given = {name: get(ours) for name, get in self.getters.items()}
+            targets = outputs.targets(self, values, context)
+            result = self.tool.execute(given, targets, ours)
+            return outputs.deliver(self, result, values, context, ours)
+        except InputError as error:
+            raise QgsProcessingException(str(error)) from None
+        except Cancelled:
+            return {}

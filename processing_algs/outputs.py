@@ -1,0 +1,99 @@
+"""A job's outputs as Processing outputs."""
+
+from pathlib import Path
+from typing import Any
+
+from qgis import core
+
+from ..plugin.feedback import Feedback
+from ..plugin.jobs.common.run import Output, Result
+from .styling import style_when_loaded
+from .tables import fill_sink
+from .translation import tr
+
+
+def declare(algorithm: Any, name: str, output: Output) -> None:
+    name, label = name.upper(), tr(output.label)
+    if not output.suffix:
+        scalar = (
+            core.QgsProcessingOutputNumber
+            if output.kind == "number"
+            else core.QgsProcessingOutputString
+        )
+        algorithm.addOutput(scalar(name, label))
+        return
+    usual = {"optional": True, "createByDefault": output.default}
+    if output.kind == "raster":
+        definition = core.QgsProcessingParameterRasterDestination(name, label, **usual)
+    elif output.kind == "report":
+        definition = core.QgsProcessingParameterFileDestination(
+            name, label, "HTML files (*.html)", **usual
+        )
+    else:
+        types = core.QgsProcessing.SourceType
+        kind = types.TypeVector if output.kind == "table" else types.TypeVectorAnyGeometry
+        definition = core.QgsProcessingParameterFeatureSink(name, label, kind, **usual)
+    if not output.default:
+        advanced = core.QgsProcessingParameterDefinition.Flag.FlagAdvanced
+        definition.setFlags(definition.flags() | advanced)
+    algorithm.addParameter(definition)
+
+
+def targets(algorithm: Any, values: dict, context: Any) -> dict[str, Path | None]:
+    """The file for each wanted output, or None for one that goes to a QGIS sink afterwards."""
+    from ..plugin.formats.tables.writing import SUFFIXES
+
+    found: dict[str, Path | None] = {}
+    for name, output in algorithm.tool.outputs.items():
+        where = (values, name.upper(), context)
+        destination = _destination(values.get(name.upper()), context) if output.suffix else ""
+        if not destination:
+            continue
+        if output.kind == "report":
+            found[name] = Path(algorithm.parameterAsFileOutput(*where))
+        elif output.kind == "raster" or (
+            Path(destination).suffix.lower() in SUFFIXES and not destination.startswith("memory:")
+        ):
+            found[name] = Path(algorithm.parameterAsOutputLayer(*where))
+        else:
+            found[name] = None
+    return found
+
+
+def deliver(algorithm: Any, result: Result, values: dict, context: Any, feedback: Feedback) -> dict:
+    """Sinks open only now, because opening one deletes what was there."""
+    delivered = {}
+    for order, (name, output) in enumerate(algorithm.tool.outputs.items()):
+        key = name.upper()
+        if name not in result.outputs:
+            if output.suffix and _destination(values.get(key), context):
+                _do_not_load(key, context)
+        elif not output.suffix:
+            delivered[key] = result[name]
+        else:
+            path = result.paths.get(name)
+            place = str(path or fill_sink(algorithm, values, key, context, result[name], feedback))
+            delivered[key] = place
+            for target in context.layersToLoadOnCompletion():
+                if Path(target) == Path(place):
+                    style_when_loaded(
+                        context.layerToLoadOnCompletionDetails(target), result, name, output, order
+                    )
+    return delivered
+
+
+def _destination(value: Any, context: Any) -> str:
+    if isinstance(value, core.QgsProcessingOutputLayerDefinition):
+        value = value.sink
+    if isinstance(value, core.QgsProperty):
+        return value.valueAsString(context.expressionContext())[0]
+    return str(value) if value else ""
+
+
+def _do_not_load(key: str, context: Any) -> None:
+    """A job may leave out an output that its inputs do not call for."""
+    layers = context.layersToLoadOnCompletion()
+    context.setLayersToLoadOnCompletion({
+        target: details for target, details in layers.items()
+        if details.outputName != key or Path(target).exists()
+    })  # fmt: skip

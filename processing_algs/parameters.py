@@ -1,0 +1,170 @@
+"""A job's inputs as Processing parameters, and their values as the job wants them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qgis import core
+
+from ..plugin.errors import InputError
+from ..plugin.feedback import Feedback
+from ..plugin.jobs.common.inputs import REQUIRED, TABLE_KINDS, Input
+from .tables import crs_text, table_getter
+from .translation import tr
+
+Getter = Callable[[Feedback], Any]
+Definition = core.QgsProcessingParameterDefinition
+Source = core.QgsProcessing.SourceType
+GEOMETRIES = {
+    "table": [Source.TypeVector],
+    "points": [Source.TypeVector],  # a plain table with lon and lat will do
+    "features": [Source.TypeVector],
+    "polygons": [Source.TypeVectorPolygon],
+}
+
+
+def definitions(item: Input) -> list[Any]:
+    """The parameter for an input, followed by any alternatives to it."""
+    if not item.param.in_qgis:
+        return []
+    name, label = item.name.upper(), tr(item.param.label)
+    others = []
+    if item.kind == "ensemble":
+        others.append(
+            core.QgsProcessingParameterFile(
+                f"{name}_FILE", tr("…or one file with all the members"), optional=True
+            )
+        )
+    if item.name == "ensemble":
+        others.append(
+            core.QgsProcessingParameterMultipleLayers(
+                "LAYERS", tr("…or loaded layers, one per member"), Source.TypeRaster, optional=True
+            )
+        )
+    if item.param.file_twin:
+        others.append(
+            core.QgsProcessingParameterFile(
+                f"{name}_FILE",
+                tr("…or as a file that QGIS cannot open, such as a GVP download"),
+                optional=True,
+            )
+        )
+    default = None if item.default is REQUIRED else item.default
+    optional = item.default is None or bool(others)
+    found = [
+        _definition(item, name, label, {"defaultValue": default, "optional": optional}),
+        *others,
+    ]
+    for definition in found:
+        definition.setHelp(tr(item.param.help))
+        if item.param.advanced:
+            definition.setFlags(definition.flags() | Definition.Flag.FlagAdvanced)
+    return found
+
+
+def _definition(item: Input, name: str, label: str, usual: dict[str, Any]) -> Any:
+    match item.kind:
+        case "number" | "integer":
+            types = core.QgsProcessingParameterNumber.Type
+            kind = types.Double if item.kind == "number" else types.Integer
+            bounds = {"minValue": item.param.minimum, "maxValue": item.param.maximum}
+            given = {key: value for key, value in bounds.items() if value is not None}
+            return core.QgsProcessingParameterNumber(name, label, kind, **usual, **given)
+        case "choice":
+            choices = list(item.choices)
+            return core.QgsProcessingParameterEnum(
+                name, label, choices, **usual, usesStaticStrings=True
+            )
+        case "table" | "points" | "polygons" | "features":
+            return core.QgsProcessingParameterFeatureSource(
+                name, label, GEOMETRIES[item.kind], **usual
+            )
+        case "field":
+            parent = item.param.parent.upper()
+            return core.QgsProcessingParameterField(
+                name, label, parentLayerParameterName=parent, **usual
+            )
+        case "ensemble":
+            folder = core.QgsProcessingParameterFile.Behavior.Folder
+            return core.QgsProcessingParameterFile(name, label, folder, **usual)
+    return {
+        "text": core.QgsProcessingParameterString,
+        "flag": core.QgsProcessingParameterBoolean,
+        "file": core.QgsProcessingParameterFile,
+        "raster": core.QgsProcessingParameterRasterLayer,
+        "crs": core.QgsProcessingParameterCrs,
+        "extent": core.QgsProcessingParameterExtent,
+    }[item.kind](name, label, **usual)
+
+
+def check(algorithm: Any, values: dict, context: Any) -> tuple[bool, str]:
+    """QGIS's own check, except where the job accepts more and explains itself better."""
+    lenient = {
+        i.name.upper()
+        for i in algorithm.tool.inputs
+        if i.kind in (*TABLE_KINDS, "choice", "field", "crs")
+    }
+    for definition in algorithm.parameterDefinitions():
+        value = values.get(definition.name())
+        if definition.name() in lenient and isinstance(value, str) and value:
+            continue
+        if not definition.checkValueIsAcceptable(value, context):
+            return False, tr("{name} ({label}) is missing or not valid.").format(
+                name=definition.name(), label=definition.description()
+            )
+    return True, ""
+
+
+def getters(algorithm: Any, values: dict, context: Any) -> dict[str, Getter]:
+    """For each input that was given, a function that fetches it and is safe on a worker thread."""
+    found = {}
+    for item in algorithm.tool.inputs:
+        names = [d.name() for d in definitions(item) if _given(values.get(d.name()))]
+        if len(names) > 1:
+            raise InputError(f"Set only one of {' and '.join(names)}.")
+        if names and item.kind in TABLE_KINDS and not names[0].endswith("_FILE"):
+            found[item.name] = table_getter(algorithm, values, names[0], context)
+        elif names:
+            found[item.name] = _constant(_value(algorithm, item, names[0], values, context))
+    return found
+
+
+def _given(value: Any) -> bool:
+    if isinstance(value, core.QgsCoordinateReferenceSystem):
+        return value.isValid()
+    return not (value is None or value == core.NULL or value in ("", []))
+
+
+def _constant(value: Any) -> Getter:
+    return lambda feedback: value
+
+
+def _value(algorithm: Any, item: Input, name: str, values: dict, context: Any) -> Any:
+    value, where = values[name], (values, name, context)
+    if name == "LAYERS":
+        if isinstance(value, list) and all(isinstance(v, str) and Path(v).is_file() for v in value):
+            return value  # loading thousands as layers would be slow and use up file handles
+        return [_file_of(layer) for layer in algorithm.parameterAsLayerList(*where)]
+    match item.kind:
+        case "choice" if isinstance(value, int):
+            return item.choices[value] if 0 <= value < len(item.choices) else value
+        case "number" | "integer":
+            return algorithm.parameterAsDouble(*where)
+        case "flag":
+            return algorithm.parameterAsBoolean(*where)
+        case "raster":
+            return Path(_file_of(algorithm.parameterAsRasterLayer(*where)))
+        case "crs":
+            crs = algorithm.parameterAsCrs(*where)
+            return crs_text(crs) if crs.isValid() else value
+        case "extent":
+            box, crs = algorithm.parameterAsExtent(*where), algorithm.parameterAsExtentCrs(*where)
+            edges = f"{box.xMinimum()},{box.xMaximum()},{box.yMinimum()},{box.yMaximum()}"
+            return f"{edges} [{crs_text(crs)}]" if crs.isValid() else edges
+    return value if isinstance(value, list) else algorithm.parameterAsString(*where)
+
+
+def _file_of(layer: Any) -> str:
+    if layer is None or layer.providerType() != "gdal":
+        raise InputError("A raster input is not a file. Save it as a GeoTIFF first.")
+    return layer.source()

@@ -1,0 +1,34 @@
+"""The Processing provider."""
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from ..plugin.jobs import load_tool, tool_names
+from ..plugin.version import RESOURCES, VERSION
+from .algorithm import ToolAlgorithm
+
+ICON = str(RESOURCES / "icons" / "volcprob.svg")
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "volcprob"
+
+    def name(self) -> str:
+        return "volcprob"
+
+    def versionInfo(self) -> str:
+        return VERSION
+
+    def icon(self) -> QIcon:
+        return QIcon(ICON)
+
+    def svgIconPath(self) -> str:
+        return ICON
+
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["tif", "tiff"]
+
+    def loadAlgorithms(self) -> None:
+        for name in tool_names():
+            self.addAlgorithm(ToolAlgorithm(load_tool(name)))

@@ -1,0 +1,53 @@
+"""Gives an output layer its name, style and metadata when QGIS loads it."""
+
+from collections import deque
+from typing import Any
+
+from qgis.core import QgsMapLayer, QgsProcessingLayerPostProcessorInterface, QgsProject
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtXml import QDomDocument
+
+from ..plugin.jobs.common.run import Output, Result
+from .translation import tr
+
+# QGIS silently drops a post-processor that Python no longer holds.
+_waiting: deque["Styler"] = deque(maxlen=1000)
+
+
+def dress(layer: QgsMapLayer, qml: str, about: dict[str, str]) -> None:
+    if qml:
+        document = QDomDocument()
+        document.setContent(qml)
+        layer.importNamedStyle(document)
+    metadata = layer.metadata()
+    metadata.setAbstract("\n".join(f"{key}: {about[key]}" for key in about if key != "reopen"))
+    layer.setMetadata(metadata)
+    if "reopen" in about:
+        layer.setCustomProperty("volcprob/reopen", about["reopen"])
+
+
+class Styler(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, qml: str, about: dict[str, str], shown: bool) -> None:
+        super().__init__()
+        self.qml, self.about, self.shown = qml, about, shown
+
+    def postProcessLayer(self, layer: QgsMapLayer, context: Any, feedback: Any) -> None:
+        dress(layer, self.qml, self.about)
+        if not self.shown:
+            layer_id = layer.id()
+            QTimer.singleShot(0, lambda: _fold_away(layer_id))  # it is not in the legend yet
+
+
+def style_when_loaded(details: Any, result: Result, name: str, output: Output, order: int) -> None:
+    if details.name in ("", tr(output.label)):  # a model's own name for it stands
+        details.name, details.forceName = result.titles[name], True
+    if hasattr(details, "layerSortKey"):  # since QGIS 3.32
+        details.layerSortKey = (200 if output.kind == "layer" else 100) - order
+    _waiting.append(Styler(result.styles.get(name, ""), result.about, output.shown))
+    details.setPostProcessor(_waiting[-1])
+
+
+def _fold_away(layer_id: str) -> None:
+    if node := QgsProject.instance().layerTreeRoot().findLayer(layer_id):
+        node.setItemVisibilityChecked(False)
+        node.setExpanded(False)

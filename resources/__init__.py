@@ -1,0 +1,1 @@
+"""Icons, graphical models, demo data and the built-in eruption fit."""

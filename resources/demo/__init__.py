@@ -1,0 +1,1 @@
+"""The Krakatau example. README.md in this folder gives its sources."""
