@@ -1,0 +1,65 @@
+"""The difference between two probabilities: limits, exact tests and false-discovery control."""
+
+import numpy as np
+
+from .proportions import Limits
+
+Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]  # with its lower and upper limit
+
+
+def newcombe(first: Estimate, second: Estimate) -> Limits:
+    """Limits of first - second. For equal weights, the estimates carry Wilson's limits."""
+    (p1, l1, u1), (p2, l2, u2) = first, second
+    return p1 - p2 - np.hypot(p1 - l1, u2 - p2), p1 - p2 + np.hypot(u1 - p1, p2 - l2)
+
+
+def fisher(k1: np.ndarray, n1: np.ndarray, k2: np.ndarray, n2: np.ndarray) -> np.ndarray:
+    """Twice the smaller hypergeometric tail, worked out once for each set of margins."""
+    from scipy.special import gammaln
+
+    k1, n1, k2, n2 = (np.asarray(a, np.int64) for a in np.broadcast_arrays(k1, n1, k2, n2))
+    base = int((n1 + n2).max(initial=0)) + 1
+    margins = ((n1 * base + n2) * base + k1 + k2).ravel()
+    order = margins.argsort()
+    keys, starts = np.unique(margins[order], return_index=True)
+    factorial, p_values = gammaln(np.arange(base) + 1), np.empty(k1.size)
+    for key, cells in zip(keys.tolist(), np.split(order, starts[1:]), strict=False):
+        first, second, total = key // base**2, key // base % base, key % base
+        k = np.arange(max(0, total - second), min(first, total) + 1)
+        log = -(
+            factorial[k]
+            + factorial[first - k]
+            + factorial[total - k]
+            + factorial[second - total + k]
+        )
+        mass = np.exp(log - log.max())
+        tail = np.minimum(mass.cumsum(), mass[::-1].cumsum()[::-1]) / mass.sum()
+        p_values[cells] = 2 * tail[k1.ravel()[cells] - k[0]]
+    return np.minimum(p_values, 1).reshape(k1.shape)
+
+
+def mcnemar(only_first: np.ndarray, only_second: np.ndarray) -> np.ndarray:
+    """The exact test on the pairs that disagree."""
+    from scipy.special import bdtr
+
+    disagree = np.add(only_first, only_second, dtype=np.int64)
+    return np.minimum(1, 2 * bdtr(np.minimum(only_first, only_second), disagree, 0.5))
+
+
+def benjamini_hochberg(p_values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Adjusted values of distinct, ascending p-values that each occur `counts` times."""
+    scaled = p_values * counts.sum() / counts.cumsum()
+    return np.minimum(1, np.minimum.accumulate(scaled[::-1])[::-1])
+
+
+def mixture_variances(
+    weights: np.ndarray, means: np.ndarray, spreads: np.ndarray, errors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Within- and between-model variance. Models are the first axis, and weights sum to 1.
+
+    `spreads` are the models' own variances and `errors` those of their means: sampling alone
+    makes models seem to differ, so that much is taken off.
+    """
+    between = (weights * (means - (weights * means).sum(0)) ** 2).sum(0)
+    by_chance = (weights * (1 - weights) * errors).sum(0)
+    return (weights * spreads).sum(0), np.maximum(between - by_chance, 0)

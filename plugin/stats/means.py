@@ -1,0 +1,104 @@
+"""The mean of a field and its limits, from sums that can be gathered a member at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .design import Design
+from .proportions import Limits, log_limits, normal_limits
+from .quantile_tables import gamma_quantile
+
+
+class PowerSums(NamedTuple):
+    """By cell, over the members that have a value x there, each of weight w."""
+
+    n: np.ndarray
+    w: np.ndarray
+    ww: np.ndarray
+    wx: np.ndarray
+    wxx: np.ndarray
+    wwx: np.ndarray
+    wwxx: np.ndarray
+    largest: np.ndarray  # of w x, and at least 0
+    least: np.ndarray  # of x, and at most 0
+
+
+class Mean(NamedTuple):
+    mean: np.ndarray
+    variance: np.ndarray  # of the mean; NaN with one member
+    spread: np.ndarray  # the members' standard deviation
+    largest: np.ndarray  # the most that one member adds to the mean
+    n: np.ndarray
+    signed: np.ndarray  # whether values fall below 0 by more than a model's rounding
+
+
+def mean_of(values: np.ndarray, design: Design) -> Mean:
+    """From (members, cells) values in memory, with NaN in the gaps."""
+    if design.kind == "stratified":
+        groups = [values[design.stratum == code] for code in range(len(design.names))]
+        return stratified_mean([_sums(g, np.ones(len(g))) for g in groups], design.frequencies)
+    return weighted_mean(_sums(values, design.member_weights))
+
+
+def weighted_mean(sums: PowerSums) -> Mean:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean, largest = sums.wx / sums.w, sums.largest / sums.w
+        freedom = np.where(sums.n > 1, 1 - sums.ww / sums.w**2, np.nan)
+        variance = _difference(sums.wwxx + mean**2 * sums.ww, 2 * mean * sums.wwx) / sums.w**2
+        spread = np.sqrt(_difference(sums.wxx / sums.w, mean**2) / freedom)
+        variance = variance / freedom
+    n = np.broadcast_to(sums.n, mean.shape)
+    return Mean(mean, variance, spread, largest, n, sums.least < -1e-3 * abs(mean))
+
+
+def stratified_mean(strata: Sequence[PowerSums], frequencies: np.ndarray | None) -> Mean:
+    """From each stratum's unweighted sums. Strata with no value in a cell are left out there."""
+    parts = Mean(*map(np.array, zip(*map(weighted_mean, strata), strict=True)))
+    present = parts.n > 0
+    w = np.reshape(np.asarray(frequencies), (-1, 1)) * present
+    means, within = np.where(present, parts.mean, 0), np.where(parts.n > 1, parts.spread**2, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        w = w / w.sum(0)
+    mean, n = (w * means).sum(0), parts.n.sum(0)
+    apart = (means - mean) ** 2
+    variance = (w**2 * np.where(parts.n == 1, apart, within) / np.maximum(parts.n, 1)).sum(0)
+    spread = np.sqrt((w * (within + apart)).sum(0))
+    largest = (w * np.where(present, parts.largest, 0)).max(0)
+    variance, spread = (np.where(n > 1, values, np.nan) for values in (variance, spread))
+    return Mean(mean, variance, spread, largest, n, parts.signed.any(0))
+
+
+def mean_limits(found: Mean, alpha: float, method: str = "gamma") -> Limits:
+    """Approximate at best: a heavy tail that no member has sampled cannot be allowed for.
+
+    "gamma" adds one imaginary member as large as the largest, and has no upper limit where every
+    member is 0. It falls back on "normal" for signed data. The other choice is "log".
+    """
+    normal = normal_limits(found.mean, found.variance, alpha)
+    if method == "normal":
+        return normal
+    mean = np.where(found.signed, np.nan, found.mean)
+    if method == "log":
+        return log_limits(mean, found.variance, alpha)
+    raised = mean + found.largest
+    with np.errstate(divide="ignore", invalid="ignore"):
+        upper = raised**2 / gamma_quantile(alpha / 2, raised, found.variance + found.largest**2)
+    lower = gamma_quantile(alpha / 2, mean, found.variance)
+    return np.where(found.signed, normal[0], lower), np.where(found.signed, normal[1], upper)
+
+
+def _sums(values: np.ndarray, weights: np.ndarray) -> PowerSums:
+    known = ~np.isnan(values)
+    x = np.where(known, values, 0).astype(np.float64)
+    moments = (power @ term for power in (weights, weights**2) for term in (x, x**2))
+    wx, wxx, wwx, wwxx = moments
+    extremes = (weights[:, None] * x).max(0, initial=0), x.min(0, initial=0)
+    return PowerSums(
+        known.sum(0), weights @ known, weights**2 @ known, wx, wxx, wwx, wwxx, *extremes
+    )
+
+
+def _difference(larger: np.ndarray, smaller: np.ndarray) -> np.ndarray:
+    """Exactly 0 where only rounding tells them apart, as when all members are equal."""
+    return np.where(larger - smaller <= 1e-13 * larger, 0, larger - smaller)
