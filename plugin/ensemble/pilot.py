@@ -1,0 +1,68 @@
+"""An ensemble's values at sites, held in memory so that parts of it can be studied."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..stats.growth import design_of
+from ..stats.means import mean_limits, mean_of
+from .chances import Chances, chances
+from .engine import stack
+from .ensemble import Ensemble, open_ensemble
+from .options import Reading
+from .sites import Probe
+from .thresholds import Thresholds
+
+MOST_VALUES = 40_000_000
+BLOCK = 1_000_000  # values whose mean is worked out at once
+ROW = slice(0, 1)
+
+
+class Pilot(NamedTuple):
+    values: np.ndarray  # (members, sites), with NaN in the gaps
+    held: Ensemble  # the same, with the sites as one row of cells
+
+    def chances(
+        self, levels: Thresholds, members: np.ndarray, feedback: Feedback, method: str, level: float
+    ) -> Chances:
+        """From these members alone, weighted as in the whole."""
+        part = self.held.subset(members, design_of(self.held.design, members))
+        return chances(part, levels, ROW, feedback, method, level)
+
+    def mean(self, members: np.ndarray, confidence: float) -> np.ndarray:
+        """The mean, its limits and the members with a value, by site."""
+        design, width = design_of(self.held.design, members), max(1, BLOCK // len(members))
+        starts = range(0, self.values.shape[1], width)
+        found = (mean_of(self.values[members, at : at + width], design) for at in starts)
+        return np.hstack([[f.mean, *mean_limits(f, 1 - confidence / 100), f.n] for f in found])
+
+    def by_stratum(self, levels: Thresholds, feedback: Feedback) -> dict[str, np.ndarray]:
+        """Each stratum on its own, by (stratum, threshold, site). `size` is its effective size."""
+        design, rows = self.held.design, []
+        for (members, part), step in feedback.each(list(design.by_stratum().values())):
+            found = chances(self.held.subset(members, part), levels, ROW, step)
+            known, weights = ~np.isnan(self.values[members]), design.member_weights[members]
+            total, squares = (np.einsum("m,ms->s", w, known) for w in (weights, weights**2))
+            size = total**2 / np.where(total > 0, squares, 1)
+            share = weights.sum() * (total > 0) if design.kind == "stratified" else total
+            rows.append([*map(found.get, ("prob", "n_exceed", "n_members")), size, share])
+        table = np.array([np.broadcast_arrays(*row) for row in rows], float).swapaxes(0, 1)
+        with np.errstate(invalid="ignore"):
+            table[-1] /= table[-1].sum(0)
+        return dict(zip(("prob", "n_exceed", "n_members", "size", "weight"), table, strict=True))
+
+
+def read_pilot(ensemble: Ensemble, probe: Probe, feedback: Feedback) -> Pilot:
+    if not probe.size:
+        raise InputError("No site lies in the modelled area. Check the sites and their CRS.")
+    if len(ensemble) * probe.size > MOST_VALUES:
+        raise InputError(
+            f"{len(ensemble):,} members at {probe.size:,} sites would pass the limit of "
+            f"{MOST_VALUES:,} values. Use fewer sites."
+        )
+    values = stack(ensemble, probe, feedback)
+    # Reading has settled what the gaps mean: any that are left are skipped.
+    held = open_ensemble(values[:, None], Reading(missing="skip"), Feedback())
+    return Pilot(values, held.subset(range(len(held)), ensemble.design))
