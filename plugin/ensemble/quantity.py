@@ -1,11 +1,25 @@
 """One quantity per member: its levels and time steps reduced to a single field."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..errors import InputError
+import numpy as np
+
+from ..errors import InputError, listing
 from ..formats.product import Plane, Product
+from ..formats.units import times_hours, unit_kind
+from . import reductions
+from .clock import SLACK, Clock
+from .levels import choose_levels, is_ground
 from .options import Reading
+from .steps import Steps
+from .thresholds import parse_thresholds
+from .timetext import Timing, parse_time
+
+# Names of deposits, and of those that the models are known to write as running totals.
+_DEPOSIT = r"depo|thick|gro?u?n|\b(load|wet|dry)\b|tephra.load|^[wd]d_"
+_RUNNING_TOTAL = r"grn|depothick|depocon|accum|^(load|wet|thickness)\b|^[wd]d_"
 
 
 class Quantity(NamedTuple):
@@ -16,17 +30,238 @@ class Quantity(NamedTuple):
     time: str
     arrival: bool = False  # hours until arrival: the event is "within", and +inf is "never"
     planes_held: int = 1  # how many fields the reduction keeps in memory at once
+    typed_level: str | None = None
+    level_names: tuple[str, ...] = ()
+    timing: Timing | None = None  # None if there is no time axis
+    extent: tuple[float, float] = (0, 0)  # the hours that the first member covers
+    onset: float | None = None  # what counts as arrival, in the files' unit; else anything above 0
+    horizon: float = np.inf  # the hours after which an arrival would have gone unseen
+    missing: str = "auto"
+
+
+class Schedule(NamedTuple):
+    """One member's part in a reduction over time."""
+
+    clock: Clock
+    steps: range
+    weights: np.ndarray | None = None  # for a mean, an integral or a sum
+    starts: np.ndarray | None = None  # for persistence or a running mean
+
+    @property
+    def edges(self) -> np.ndarray:
+        return self.clock.edges()[self.steps.start : self.steps.stop + 1]
 
 
 def plan_quantity(product: Product, reading: Reading) -> Quantity:
     """`product.unit` already allows for the UNIT that the user gave."""
-    if product.levels or reading.level or reading.time or reading.persistence:
-        raise InputError("levels and time options cannot be read yet.")
-    return Quantity(product.unit, "none", "none", product.arrival)
+    timing = parse_time(reading.time, reading.persistence)
+    asked = (reading.time or "").strip() or reading.persistence
+    typed_level = (reading.level or "").strip() or None
+    chosen = choose_levels(product.levels, typed_level)
+    levels = [product.levels[i] for i in chosen] if product.levels else []
+    names, ground = tuple(level.name for level in levels), any(map(is_ground, levels))
+    if ground and unit_kind(product.unit) == "concentration":
+        raise InputError(
+            f"its deposition level is a mass per area, not {product.unit}. Choose a LEVEL in the "
+            "air, or give the UNIT of the deposit, such as g/m2."
+        )
+    quantity = Quantity(
+        "h" if product.arrival else product.unit,
+        f"maximum over {listing(names)}" if len(names) > 1 else "".join(names) or "none",
+        "arrival time, as in the files" if product.arrival else "none",
+        product.arrival,
+        planes_held=3 if len(names) > 1 else 1,
+        typed_level=typed_level,
+        level_names=names,
+        missing=reading.missing,
+    )
+    if product.arrival:
+        if (asked and timing != Timing("arrival")) or len(names) > 1:
+            raise InputError(
+                "it already holds arrival times. Leave TIME and PERSISTENCE empty, take one LEVEL "
+                "at most, and give the hours in THRESHOLDS."
+            )
+        return quantity
+    if product.times is None:
+        if asked:
+            raise InputError("it has no time steps. Leave TIME and PERSISTENCE empty.")
+        return quantity
+    return _over_time(quantity, product, timing, reading, ground)
 
 
 def read_quantity(
     product: Product, quantity: Quantity, position: int, rows: slice, check: Callable[[], None]
 ) -> Plane:
     """Stops if this member's levels or duration do not suit the plan. `check` may cancel."""
-    return product.read(position, 0, 0, rows)
+    timing = quantity.timing
+    if not (timing or product.times or quantity.level_names or product.levels or quantity.arrival):
+        return product.read(position, 0, 0, rows)
+    levels = member_levels(product, quantity)
+    if product.arrival:
+        last = len(product.times.hours) - 1 if product.times else 0
+        values = product.read(position, last, levels[0], rows).values
+        # A gap that means "no ash" is "never", where the engine's zero would be "at once".
+        return Plane(
+            np.where(np.isnan(values), np.inf, values) if quantity.missing == "zero" else values
+        )
+    plan = member_schedule(product, quantity)
+    steps = plan.steps if plan else range(1)
+    if len(steps) == len(levels) == 1 and not (
+        timing and timing.reduction in ("arrival", "integral")
+    ):
+        return product.read(position, steps[0], levels[0], rows)
+    source = Steps(product, position, levels, quantity.missing, check)
+    planes = source.planes(steps, rows)
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = _reduced(planes, quantity, timing, plan) if timing and plan else next(planes)
+    source.settle_gaps(values, steps)
+    return Plane(values)
+
+
+def member_levels(product: Product, quantity: Quantity) -> list[int]:
+    """Found by name in each member, since their order may differ."""
+    chosen = choose_levels(product.levels, quantity.typed_level)
+    names = [product.levels[i].name for i in chosen] if product.levels else []
+    if sorted(names) != sorted(quantity.level_names):
+        raise InputError(
+            f"its levels ({listing(names) or 'none'}) differ from those of the first member "
+            f"({listing(quantity.level_names) or 'none'}). Set LEVEL to one that they share."
+        )
+    return chosen
+
+
+def member_schedule(product: Product, quantity: Quantity) -> Schedule | None:
+    """None if there is no time axis."""
+    timing = quantity.timing
+    if timing is None or product.times is None:
+        if timing is None and (product.times is None or len(product.times.hours) == 1):
+            return None
+        has = "no time steps" if timing else "time steps"
+        raise InputError(f"it has {has}, unlike the first member. Remove one of them.")
+    clock = Clock(product.times)
+    if timing.start is None:
+        _check_duration(clock.extent, quantity)
+    return _schedule(clock, timing)
+
+
+def _check_duration(extent: tuple[float, float], quantity: Quantity) -> None:
+    early, late = (ours - theirs for ours, theirs in zip(extent, quantity.extent, strict=True))
+    if abs(late - early) > 2 * SLACK or (quantity.arrival and abs(late) > 2 * SLACK):
+        ours, theirs = (f"{a:.4g} h to {b:.4g} h" for a, b in (extent, quantity.extent))
+        start, end = max(extent[0], quantity.extent[0], 0), min(extent[1], quantity.extent[1])
+        example = f", such as '{round(start, 1):g}h to {round(end, 1):g}h'" if start < end else ""
+        raise InputError(
+            f"it runs from {ours}, but the first member from {theirs}. If it is complete, add to "
+            f"TIME a window that every member covers{example}."
+        )
+
+
+def _schedule(clock: Clock, timing: Timing) -> Schedule:
+    steps, start, end = clock.select(timing)
+    plan, reduction = Schedule(clock, steps), timing.reduction
+    if reduction == "last":
+        return Schedule(clock, steps[-1:])
+    if reduction == "mean":
+        return plan._replace(weights=np.diff(plan.edges))
+    if reduction == "sum":
+        ends = plan.edges[[0, -1]]
+        if not clock.tiled or (timing.when and abs(ends - (start, end)).max() > clock.slack):
+            raise InputError(
+                "TIME=sum needs amounts for periods that follow on from each other and fill the "
+                "window, and its steps are not such. For a deposit that builds up, use last."
+            )
+        return plan._replace(weights=np.ones(len(steps)))
+    if reduction == "integral":
+        edges = clock.edges() if clock.tiled else clock.edges().clip(*clock.hours[[0, -1]])
+        weights = np.diff(edges.clip(start, end))
+        if not len(used := np.flatnonzero(weights > 0)):
+            raise InputError("an integral needs at least two time steps, or an averaging period.")
+        return Schedule(clock, range(used[0], used[-1] + 1), weights[used[0] : used[-1] + 1])
+    if timing.hours:
+        starts = reductions.window_starts(plan.edges, timing.hours, clock.slack)
+        if starts[-1] < 0:
+            raise InputError(
+                f"its steps last {plan.edges[-1] - plan.edges[0]:.4g} h in all, which is less "
+                f"than the {timing.hours:g} h asked for. Shorten the {reduction}."
+            )
+        return plan._replace(starts=starts)
+    return plan
+
+
+def _reduced(
+    planes: Iterator[np.ndarray], quantity: Quantity, timing: Timing, plan: Schedule
+) -> np.ndarray:
+    if timing.reduction == "arrival":
+        hours = plan.clock.nominal()[plan.steps.start : plan.steps.stop]
+        return reductions.first_reached(planes, hours, quantity.onset)
+    if plan.weights is not None and plan.weights.any():
+        divisor = plan.weights.sum() if timing.reduction == "mean" else 1
+        return reductions.weighted_sum(planes, plan.weights, divisor)
+    if timing.reduction == "running mean":
+        planes = reductions.running_means(planes, plan.edges, timing.hours, plan.clock.slack)
+    elif plan.starts is not None:
+        planes = reductions.sliding(planes, plan.starts, np.minimum)
+    return reductions.highest(planes)
+
+
+def _over_time(
+    quantity: Quantity, product: Product, timing: Timing, reading: Reading, ground: bool
+) -> Quantity:
+    assert product.times
+    _refuse_summed_deposit(product, timing.reduction, ground)
+    clock = Clock(product.times)
+    plan = _schedule(clock, timing)
+    held = 4
+    if plan.starts is not None:
+        longest = int((np.arange(len(plan.starts)) - plan.starts.clip(0)).max()) + 1
+        held += longest * (1 if timing.reduction == "persistence" else 2)
+    quantity = quantity._replace(
+        time=_in_words(timing, plan, ground),
+        planes_held=quantity.planes_held + held,
+        timing=timing,
+        extent=clock.extent,
+    )
+    if timing.reduction == "integral":
+        return quantity._replace(unit=product.unit and times_hours(product.unit))
+    if timing.reduction != "arrival":
+        return quantity
+    if timing.onset:
+        onset = parse_thresholds(timing.onset, product.unit, reading.density, parameter="TIME")
+        if len(onset.values) > 1:
+            raise InputError("TIME takes one threshold for arrival, such as 'arrival 0.2 mg/m3'.")
+        quantity = quantity._replace(onset=float(onset.values[0]))
+    horizon = np.inf if isinstance(timing.end, tuple) else clock.nominal()[plan.steps[-1]]
+    return quantity._replace(unit="h", arrival=True, horizon=float(horizon))
+
+
+def _refuse_summed_deposit(product: Product, reduction: str, ground: bool) -> None:
+    name = f"{product.name} {product.title}".lower()
+    if reduction == "integral":
+        amount = not product.unit or unit_kind(product.unit) in ("load", "length")
+        aloft = re.search(r"cloud|col|air|atmos", name)
+        refused = ground or bool(amount and re.search(_DEPOSIT, name) and not aloft)
+    else:
+        refused = reduction == "sum" and bool(re.search(_RUNNING_TOTAL, name))
+    if refused:
+        raise InputError(
+            f"{product.name} is a deposit, and its {reduction} over time would count the same ash "
+            "again and again. Set TIME to last if it builds up from step to step, or to sum if "
+            "each step holds only what fell in its own period."
+        )
+
+
+def _in_words(timing: Timing, plan: Schedule, ground: bool) -> str:
+    dated = isinstance(timing.start, tuple)
+    steps = plan.clock.describe(plan.steps[0], plan.steps[-1], dated)
+    where = f"{len(plan.steps)} steps, {steps}" if len(plan.steps) > 1 else f"the step at {steps}"
+    where += "" if dated else " after the start"
+    if len(plan.steps) == 1 and timing.reduction in ("max", "mean", "sum"):
+        return where
+    what = {
+        "max": "largest single step (sum gives the total) of" if ground else "maximum over",
+        "last": "last:",
+        "persistence": f"highest value that lasts {timing.hours:g} h, over",
+        "running mean": f"highest {timing.hours:g} h running mean over",
+        "arrival": f"hours until arrival ({timing.onset or 'anything above 0'}), over",
+    }
+    return f"{what.get(timing.reduction, f'{timing.reduction} over')} {where}"

@@ -1,0 +1,150 @@
+"""One member's time axis: which steps a date or window selects, and how long each step holds."""
+
+import re
+from bisect import bisect_left
+from datetime import date
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.product import Times
+from .timetext import Date, Moment, Timing, is_period
+
+SLACK = 2.5 / 60  # hours by which a model that writes at its own time step may miss the round time
+MONTHS_VARY = 1.15  # the step after the last may be this much longer than the one before
+
+
+class Clock:
+    """Every time here is in hours since the member's start."""
+
+    def __init__(self, times: Times) -> None:
+        self.hours, self.dates = np.asarray(times.hours, float), times.dates
+        gaps = np.diff(self.hours)
+        if not len(self.hours) or not (np.isfinite(self.hours).all() and (gaps > 0).all()):
+            raise InputError("its time steps are missing, repeated or out of order.")
+        self.slack = min(SLACK, float(np.median(gaps)) / 10) if len(gaps) else SLACK
+        self._before, self._after = (gaps[0], gaps[-1]) if len(gaps) else (0.0, 0.0)
+        self.spans = times.spans if times.spans is not None and np.any(times.spans > 0) else None
+        self.opens = self.hours if self.spans is None else self.hours - self.spans
+        self._holes = self.opens[1:] - self.hours[:-1]
+        # Averaging periods that follow on from each other, with neither holes nor overlaps.
+        self.tiled = self.spans is not None and bool((abs(self._holes) <= self.slack).all())
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """What the steps cover. Models often leave out the empty field at the start."""
+        lead = min(self.opens[0], max(0.0, self.hours[0] - self._before))
+        return float(lead if lead > self.slack else min(lead, 0)), float(self.hours[-1])
+
+    def describe(self, first: int = 0, last: int = -1, dated: bool = False) -> str:
+        if dated and self.dates:
+            ends = [self.dates[step].replace("T", " ")[:16] for step in (first, last)]
+        else:
+            ends = [f"{hours:.6g} h" for hours in self.nominal()[[first, last]].round(2)]
+        return ends[0] if ends[0] == ends[1] else " to ".join(ends)
+
+    def nominal(self) -> np.ndarray:
+        """The times that the model aimed at, so that a step at 6 h 0 min 32 s is within 6 h."""
+        quarters = np.round(self.hours * 4) / 4
+        seconds = np.round(self.hours * 3600) / 3600
+        return np.where(abs(quarters - self.hours) <= self.slack, quarters, seconds) + 0.0
+
+    def edges(self) -> np.ndarray:
+        """Step i holds from edge i to edge i + 1: its period, or halfway to its neighbours."""
+        if self.tiled:
+            return np.r_[self.opens[0], self.hours]
+        padded = np.r_[self.hours[0] - self._before, self.hours, self.hours[-1] + self._after]
+        return (padded[1:] + padded[:-1]) / 2
+
+    def select(self, timing: Timing) -> tuple[range, float, float]:
+        """The steps within the window, and its two ends."""
+        if timing.start is None or timing.end is None:
+            return self._unbroken(range(len(self.hours))), -np.inf, np.inf
+        start, end = self._hours(timing.start), self._hours(timing.end, closing=True)
+        if end < start:
+            raise InputError(f"the window {timing.when} ends before it starts. Correct TIME.")
+        if timing.instant:
+            nearest = int(abs(self.hours - start).argmin())
+            if abs(self.hours[nearest] - start) > self.slack:
+                dated = isinstance(timing.start, tuple)
+                raise self._lacks(
+                    timing, f"(the nearest is {self.describe(nearest, nearest, dated)})"
+                )
+            return range(nearest, nearest + 1), start, end
+        # A snapshot at midnight belongs to the next day; an average that ends then does not.
+        open_end = is_period(timing.end) and self.spans is None
+        inside = self.hours <= end + (-self.slack if open_end else self.slack)
+        steps = np.flatnonzero(inside & (self.opens >= start - self.slack))
+        if not self._covers(timing, start, end):
+            raise self._lacks(timing, "")
+        if not len(steps):
+            raise self._lacks(timing, "(no whole step lies within it)")
+        return self._unbroken(range(steps[0], steps[-1] + 1)), self._near(start), self._near(end)
+
+    def _covers(self, timing: Timing, start: float, end: float) -> bool:
+        first, last = self.extent
+        if self.spans is None:  # a yearly value is stamped anywhere within its year
+            if is_period(timing.start):
+                first = self.hours[0] - (self._before or np.inf) * MONTHS_VARY
+            if is_period(timing.end):
+                last += (self._after or np.inf) * MONTHS_VARY
+            if len(self.hours) == 1 and timing.start != timing.end:
+                first, last = self.extent
+        return start >= first - self.slack and end <= last + self.slack
+
+    def _unbroken(self, steps: range) -> range:
+        """A hole among averages that otherwise follow on is a lost file, not a quiet spell."""
+        if self.spans is not None and not self.tiled and (abs(self._holes) <= self.slack).any():
+            for step in steps[:-1]:
+                if self._holes[step] > self.slack:
+                    raise InputError(
+                        f"it lacks the steps between those at {self.describe(step, step + 1, True)}"
+                        ". Restore them, or set TIME to a window that avoids them."
+                    )
+        return steps
+
+    def _lacks(self, timing: Timing, detail: str) -> InputError:
+        steps = self.describe(dated=isinstance(timing.start, tuple))
+        cure = "Set TIME to a time or window that every member covers"
+        if isinstance(timing.start, tuple):
+            cure += ", or use hours since the start, such as '0h to 24h'"
+        what = f"it does not cover {timing.when} {detail}".strip()
+        return InputError(f"{what}: its steps are at {steps}. {cure}.")
+
+    def _near(self, hours: float) -> float:
+        nearest = float(self.hours[abs(self.hours - hours).argmin()])
+        return nearest if abs(nearest - hours) <= self.slack else hours
+
+    def _hours(self, moment: Moment, closing: bool = False) -> float:
+        if not isinstance(moment, tuple):
+            return moment
+        if closing and len(moment) == 3:
+            return self._hours(moment) + 24
+        if closing and len(moment) < 3:
+            year, month = divmod(12 * moment[0] + (*moment, 12)[1], 12)
+            moment = (year, month + 1)
+        return self._dated(moment + (1, 1, 1, 0, 0, 0)[len(moment) :])
+
+    def _dated(self, moment: Date) -> float:
+        """Measured from a step in the same month if there is one, so that any calendar will do."""
+        if not self.dates:
+            raise InputError("its steps have no dates. Give TIME in hours since the start: 12h.")
+        after = bisect_left(self.dates, moment, key=_parts)
+        around = {i: _parts(self.dates[i]) for i in (after - 1, after) if 0 <= i < len(self.dates)}
+        offsets = {i: _gregorian(moment) - _gregorian(parts) for i, parts in around.items()}
+        step = min(around, key=lambda i: (around[i][:2] != moment[:2], abs(offsets[i])))
+        hours = float(self.hours[step] + offsets[step])
+        past_month = after in around and around[after][:2] != moment[:2] and step < after
+        if past_month and moment[2] > 28 and hours - moment[3] > self.hours[after] - self.slack:
+            raise InputError(f"its calendar has no day {moment[2]} in that month. Correct TIME.")
+        return hours
+
+
+def _parts(stamp: str) -> Date:
+    return tuple(int(part) for part in re.findall(r"\d+", stamp)[:6])
+
+
+def _gregorian(parts: Date) -> float:
+    year, month, day, hour, minute, second = parts
+    days = date(max(year, 1), month, 1).toordinal() + day
+    return days * 24 + hour + minute / 60 + second / 3600

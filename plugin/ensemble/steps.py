@@ -1,0 +1,85 @@
+"""Reading one member's steps at its chosen levels, and judging gaps that only some of them have."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.product import Product
+
+SCAN_CELLS = 2_000_000  # read at once when a whole field must be looked through
+
+
+class Steps:
+    """A gap in any step or level leaves the cell unknown, unless gaps are declared to be zero."""
+
+    def __init__(
+        self,
+        product: Product,
+        position: int,
+        levels: Sequence[int],
+        missing: str,
+        check: Callable[[], None],
+    ) -> None:
+        self._product, self._position, self._levels = product, position, levels
+        self._missing, self._check = missing, check
+        self._always: np.ndarray | None = None  # the gaps that every field read so far has
+
+    def planes(self, steps: Sequence[int], rows: slice) -> Iterator[np.ndarray]:
+        """Each step's maximum over the levels."""
+        self._always = None
+        for step in steps:
+            values = None
+            for level in self._levels:
+                plane = self._read(step, level, rows)
+                if self._missing == "zero":
+                    plane = np.where(np.isnan(plane), 0, plane) if has_gaps(plane) else plane
+                elif self._always is None:
+                    self._always = np.isnan(plane) if has_gaps(plane) else np.zeros((), bool)
+                elif self._always.ndim:
+                    self._always &= np.isnan(plane)
+                values = plane if values is None else np.maximum(values, plane)
+            assert values is not None
+            yield values
+
+    def settle_gaps(self, reduced: np.ndarray, steps: Sequence[int]) -> None:
+        """Stop if gaps that come and go may mean "no ash", or would blank the whole member.
+
+        The engine sees only the reduced field, where such gaps can look like a fixed mask.
+        """
+        if self._always is None or not has_gaps(reduced):
+            return
+        if not (np.isnan(reduced) & ~self._always).any():
+            return
+        fields = [(step, level) for step in steps for level in self._levels]
+        if self._missing == "auto" and not any(self._holds(*at, lambda v: v == 0) for at in fields):
+            raise InputError(
+                "it has gaps (nodata) at some steps or levels only, and stores no zeros, so its "
+                "gaps may mean 'no ash'. Set MISSING to zero if they do, or to skip if the values "
+                "are really unknown."
+            )
+        for step, level in fields if np.isnan(reduced).all() else ():
+            if not self._holds(step, level, lambda values: values == values):
+                raise InputError(
+                    f"it has no values at all {self._place(step, level)}. Leave that out with TIME "
+                    "or LEVEL, or set MISSING to zero if it means 'no ash'."
+                )
+
+    def _place(self, step: int, level: int) -> str:
+        times, levels = self._product.times, self._product.levels
+        when = f"at {times.hours[step]:.4g} h" if times else ""
+        return f"{when} on level {levels[level].name}".strip() if levels else when
+
+    def _read(self, step: int, level: int, rows: slice) -> np.ndarray:
+        self._check()
+        return self._product.read(self._position, step, level, rows).values
+
+    def _holds(self, step: int, level: int, test: Callable[[np.ndarray], np.ndarray]) -> bool:
+        grid = self._product.grid
+        height = max(1, SCAN_CELLS // grid.cols)
+        parts = (slice(top, min(top + height, grid.rows)) for top in range(0, grid.rows, height))
+        return any(test(self._read(step, level, rows)).any() for rows in parts)
+
+
+def has_gaps(values: np.ndarray) -> bool:
+    return bool(np.isnan(values.min(initial=0)))

@@ -1,0 +1,93 @@
+"""Lists of numbers as people type them, where a comma may be a separator or part of a number."""
+
+import math
+import re
+from itertools import pairwise
+
+from ..errors import InputError
+
+MOST_NUMBERS = 1000
+_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+# Numbers joined by bare commas, then a unit, which runs to a separator or to the next number.
+_ITEM = (
+    rf"[\s,]*({_NUMBER}(?:,{_NUMBER})*)"
+    r"(?:\s*((?:[^\W\d]|[%°])(?:[^\s,]|\s+(?![-+]?\.?\d))*)|(?=[\s,]|$))"
+)
+_THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}(\.\d*)?"
+
+
+def numbers_with_units(text: str, parameter: str) -> list[tuple[float, str]]:
+    """Each number in the order given, with the unit typed straight after it, if any."""
+    too_many = InputError(f"{parameter} takes at most {MOST_NUMBERS:,} numbers. Give fewer.")
+    if len(text) > 50 * MOST_NUMBERS:
+        raise too_many
+    text = " ".join(text.replace("−", "-").split()).replace(" and ", ", ")
+    if text[:1] + text[-1:] in ("[]", "()"):
+        text = text[1:-1]
+    # Between semicolons a comma is a decimal mark, and whoever writes one may group with the rest.
+    grouped = (
+        re.search(r"(?<![\d.,])[1-9]\d{0,2}([ .])\d{3}(?![\d.])", text) if ";" in text else None
+    )
+    if grouped and (grouped[1] == " " or re.search(r"\d,\d", text)):
+        raise _ambiguous(parameter, grouped[0])
+    found = []
+    for part in text.split(";"):
+        part, at = part.strip(" ,"), 0
+        while at < len(part):
+            if not (item := re.compile(_ITEM).match(part, at)):
+                raise InputError(
+                    f"{parameter}: '{part[at:].strip(' ,')[:40]}' is not a number. Type a list "
+                    "such as 0.5, 1, 10."
+                )
+            if at and re.fullmatch(r"0\d\d", item[1]):  # 1 000
+                raise _ambiguous(parameter, part[:40])
+            *first, last = _numbers(item[1], ";" in text, parameter)
+            found += [*((number, "") for number in first), (last, (item[2] or "").strip())]
+            at = item.end()
+    if not found:
+        raise InputError(f"{parameter} is empty. Type a list such as 0.5, 1, 10.")
+    if len(found) > MOST_NUMBERS:
+        raise too_many
+    return found
+
+
+def _numbers(text: str, decimal_comma: bool, parameter: str) -> list[float]:
+    parts = text.split(",")
+    if len(parts) > 1 and decimal_comma:
+        if len(parts) > 2 or "." in text or "e" in parts[0].lower() or not parts[1][0].isdigit():
+            raise _ambiguous(parameter, text)
+        if re.fullmatch(_THOUSANDS, text):
+            raise _ambiguous(parameter, text)
+        parts = [".".join(parts)]
+    elif len(parts) > 1 and not _plainly_a_list(parts):
+        raise _ambiguous(parameter, text)
+    numbers = [float(part) + 0.0 for part in parts]
+    if not all(map(math.isfinite, numbers)):
+        raise InputError(f"{parameter}: {text[:40]} is too large a number.")
+    return numbers
+
+
+def _plainly_a_list(parts: list[str]) -> bool:
+    """Whether nobody would mean these commas as decimal marks, or as marks of thousands."""
+    if any(re.match(r"0\d", part) for part in parts[1:]):
+        return False
+    numbers = [float(part) for part in parts]
+    rising = all(a < b for a, b in pairwise(numbers))
+    if len(parts) > 2:
+        in_order = rising or all(a > b for a, b in pairwise(numbers))
+        return in_order or any("." in part for part in parts)
+    whole, rest = parts
+    if re.fullmatch(_THOUSANDS, ",".join(parts)):
+        return len(whole) == 2 and rest == "100"  # 10,100 and 50,100
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", whole):  # 1.000,5
+        return False
+    if not (whole.lstrip("+-").isdigit() and re.fullmatch(r"\d+([eE].*)?", rest)):
+        return True
+    return rising and numbers[0] != 0 and rest.isdigit() and rest.endswith("0")  # 1,10
+
+
+def _ambiguous(parameter: str, text: str) -> InputError:
+    return InputError(
+        f"{parameter}: '{text[:40]}' could be one number or several. Write decimals with a point "
+        "(0.5), thousands with no mark (1000), and a comma and a space between numbers (1, 5)."
+    )
