@@ -46,7 +46,9 @@ def open_product(member: Member, variable: str | None, closing: ExitStack) -> Pr
 
 
 def choose_product(products: list[Product], variable: str | None) -> Product:
-    matches = [p for p in products if variable is None or p.name.lower() == variable.lower()]
+    matches = [
+        p for p in products if (p.name.lower() == variable.lower() if variable else not p.auxiliary)
+    ]
     if len(matches) != 1:
         raise InputError(f"set VARIABLE to one of: {listing((p.name for p in products), 40)}.")
     if matches[0].refusal:

@@ -47,6 +47,8 @@ class Product(NamedTuple):
     arrival: bool = False  # values are hours until arrival, and +inf means never
     title: str = ""
     refusal: str = ""  # why it cannot be used, said only if the user chooses it
+    auxiliary: bool = False  # terrain and the like: never chosen unless it is named
+    variant: Callable[[str], "Product"] | None = None  # takes the text in NAME[...]
 
 
 def unpack(

@@ -1,6 +1,6 @@
 """What both drivers return."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Band(NamedTuple):
@@ -10,3 +10,16 @@ class Band(NamedTuple):
     scale: float
     offset: float
     masked: bool  # a mask band, not a nodata value, marks the gaps
+
+
+class Variable(NamedTuple):
+    """A NetCDF variable. An attribute is text, a number or a tuple of them."""
+
+    dimensions: tuple[str, ...]
+    shape: tuple[int, ...]
+    chunks: tuple[int, ...] | None
+    dtype: str  # such as "f4"; empty for text and anything else that is not a number
+    attributes: dict[str, Any]
+
+    def text(self, attribute: str) -> str:
+        return str(self.attributes.get(attribute, "")).strip()

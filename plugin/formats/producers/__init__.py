@@ -12,7 +12,7 @@ from types import ModuleType
 
 from ..maps import MARK
 
-NAMES = ("raster",)  # the first to recognise a file takes it
+NAMES = ("raster", "netcdf", "tephra2")  # the first to recognise a file takes it
 HEAD = 2048
 
 

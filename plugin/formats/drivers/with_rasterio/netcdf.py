@@ -1,0 +1,75 @@
+"""NetCDF through netCDF4."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+import netCDF4
+import numpy as np
+
+from ....errors import InputError
+from ..types import Variable
+
+LOCK = RLock()  # the library is not thread-safe, even between different files
+
+
+@contextmanager
+def _library() -> Iterator[None]:
+    with LOCK:
+        try:
+            yield
+        except (OSError, RuntimeError, ValueError, AttributeError, LookupError) as error:
+            raise InputError(f"netCDF4 reports: {getattr(error, 'strerror', error)}") from None
+
+
+class Dataset:
+    """The root group of an open file."""
+
+    def __init__(self, path: Path) -> None:
+        with _library():
+            self._file = netCDF4.Dataset(path.absolute())
+            try:
+                self._file.set_auto_maskandscale(False)
+                self._file.set_auto_chartostring(False)
+                self.attributes = _attributes(self._file)
+                self.variables = {n: _variable(v) for n, v in self._file.variables.items()}
+            except Exception:
+                self._file.close()  # here, because the garbage collector would not hold the lock
+                raise
+
+    def read(self, name: str, start: Sequence[int], count: Sequence[int]) -> np.ndarray:
+        """A slab of stored numbers."""
+        where = tuple(slice(first, first + n) for first, n in zip(start, count, strict=True))
+        with _library():
+            return np.asarray(self._file.variables[name][where], self.variables[name].dtype)
+
+    def strings(self, name: str) -> list[str]:
+        """A text variable's entries, whether stored as strings or as rows of characters."""
+        with _library():
+            data = np.atleast_1d(self._file.variables[name][...])
+        if data.dtype.kind != "S":
+            return [str(text) for text in data.ravel()]
+        rows = data.reshape(-1, data.shape[-1])
+        return [row.tobytes().decode(errors="replace").rstrip("\0") for row in rows]
+
+    def close(self) -> None:
+        with _library():
+            self._file.close()
+
+
+def _variable(variable: Any) -> Variable:
+    kind, chunks = variable.datatype, variable.chunking()
+    return Variable(
+        variable.dimensions,
+        variable.shape,
+        tuple(chunks) if isinstance(chunks, list) else None,
+        kind.str[1:] if isinstance(kind, np.dtype) and kind.kind in "fiu" else "",
+        _attributes(variable),
+    )
+
+
+def _attributes(owner: Any) -> dict[str, Any]:
+    values = {key: np.asarray(value).tolist() for key, value in owner.__dict__.items()}
+    return {key: tuple(v) if isinstance(v, list) else v for key, v in values.items()}

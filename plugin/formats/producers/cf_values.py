@@ -1,0 +1,166 @@
+"""A NetCDF variable's numbers: small ones whole, and fields plane by plane."""
+
+import re
+from collections.abc import Mapping
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...threads import workers
+from ..drivers.types import Variable
+from ..product import unpack
+
+# What the library stores where nothing has been written. Bytes have no such value.
+UNWRITTEN = {
+    "f4": 9.969209968386869e36, "f8": 9.969209968386869e36, "i2": -32767, "u2": 65535,
+    "i4": -2147483647, "u4": 4294967295, "i8": -9223372036854775806, "u8": 18446744073709551614,
+}  # fmt: skip
+NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
+SLAB_BYTES = 64 * 2**20  # for all workers together
+LONGEST_AXIS = 1_000_000
+
+
+def numbers(variable: Variable, attribute: str) -> tuple[float, ...]:
+    """An attribute's numbers, even if they were written as text such as "-9999.f"."""
+    value = variable.attributes.get(attribute, ())
+    if isinstance(value, str):
+        return (float(found[0]),) if (found := NUMBER.match(value.strip())) else ()
+    values = value if isinstance(value, tuple) else (value,)
+    return tuple(v for v in values if isinstance(v, int | float) and v == v)
+
+
+def coordinate(file: Any, dimension: str) -> str:
+    """The variable that labels a dimension: its namesake, or else the only one along it."""
+    own = file.variables.get(dimension)
+    if own is not None and own.dimensions[:1] == (dimension,):
+        return dimension if len(own.shape) == 1 or not own.dtype else ""
+    along = [name for name, v in file.variables.items() if v.dimensions == (dimension,)]
+    return along[0] if len(along) == 1 else ""
+
+
+def whole(file: Any, name: str, count: tuple[int, ...] | None = None) -> np.ndarray:
+    """A coordinate variable as float64."""
+    variable = file.variables[name]
+    count = count or variable.shape
+    if not variable.dtype or prod(count) > 50 * LONGEST_AXIS:
+        raise InputError(f"its coordinate {name} does not hold numbers, or holds too many.")
+    if not prod(count):
+        return np.empty(count)
+    raw = file.read(name, (0,) * len(count), count)
+    with np.errstate(all="ignore"):
+        values = np.array(raw, np.float64)
+        values[(raw == UNWRITTEN.get(variable.dtype)) | ~np.isfinite(values)] = 1e36
+        scale, offset = _packing(variable)
+        return values * scale + offset
+
+
+def _packing(variable: Variable) -> tuple[float, float]:
+    scale, offset = (*numbers(variable, "scale_factor"), 1), (*numbers(variable, "add_offset"), 0)
+    if not abs(scale[0]) + abs(offset[0]) < 1e30:
+        raise InputError("its scale_factor or add_offset is not a usable number.")
+    return scale[0], offset[0]
+
+
+class Planes:
+    """Reads (y, x) planes in stored order, keeping a slab of those that are decoded together."""
+
+    def __init__(self, file: Any, name: str, y: int, x: int) -> None:
+        self.file, self.name, self.y, self.x = file, name, y, x
+        self.variable: Variable = file.variables[name]
+        self._slab: tuple[list[int], np.ndarray] | None = None
+
+    def read(self, where: Mapping[int, int], summed: list[int], rows: slice) -> np.ndarray:
+        """`where` has the index along each other axis, those that change least often first."""
+        total = None
+        for indices in product(*(range(self.variable.shape[axis]) for axis in summed)):
+            values = self._plane({**where, **dict(zip(summed, indices, strict=True))}, rows)
+            total = values if total is None else total + values
+        assert total is not None
+        return total
+
+    def _plane(self, where: Mapping[int, int], rows: slice) -> np.ndarray:
+        variable, raw = self.variable, self._stored(where, rows)
+        nodata = numbers(variable, "_FillValue") + numbers(variable, "missing_value")
+        blank = UNWRITTEN.get(variable.dtype)
+        if blank and "_FillValue" not in variable.attributes:
+            if raw[-1, -1] == blank and blank not in nodata:
+                self._check_written(where, blank)
+            nodata += (blank,)
+        if variable.text("_Unsigned").lower() == "true" and raw.dtype.kind == "i":
+            raw = raw.view(f"u{raw.itemsize}")
+            nodata = tuple(value % 256**raw.itemsize for value in nodata)
+        outside = self._outside(raw)
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = unpack(raw, nodata, *_packing(variable))
+        if outside is not None:
+            values[outside] = np.nan
+        return values
+
+    def _outside(self, raw: np.ndarray) -> np.ndarray | None:
+        """Cells beyond the valid range. A zero is always a value."""
+        limits = numbers(self.variable, "valid_range")
+        low = limits[:1] or numbers(self.variable, "valid_min")
+        high = limits[1:] or numbers(self.variable, "valid_max")
+        if not (low or high) or _packing(self.variable) != (1, 0) or raw.dtype.kind == "u":
+            return None  # producers disagree on whether the range of packed data is packed
+        with np.errstate(over="ignore"):
+            return ((raw < (*low, -np.inf)[0]) | (raw > (*high, np.inf)[0])) & (raw != 0)
+
+    def _check_written(self, where: Mapping[int, int], blank: float) -> None:
+        height, step = self.variable.shape[self.y], max(1, 2**20 // self.variable.shape[self.x])
+        windows = (slice(top, min(top + step, height)) for top in range(0, height, step))
+        if all((self._stored(where, rows) == blank).all() for rows in windows):
+            place = "".join(f", {self.variable.dimensions[a]} {i + 1}" for a, i in where.items())
+            raise InputError(
+                f"nothing was written to {self.name}{place}. Wait for the run to finish, or "
+                "run it again."
+            )
+
+    def _stored(self, where: Mapping[int, int], rows: slice) -> np.ndarray:
+        """A plane that the caller may overwrite."""
+        first = [where.get(axis, 0) for axis in range(len(self.variable.shape))]
+        count = [1] * len(first)
+        first[self.y], count[self.y] = rows.start, rows.stop - rows.start
+        count[self.x] = self.variable.shape[self.x]
+        plane = self._from_slab(first, count)
+        if plane is None:
+            start, extent = self._slab_around(first, count, list(where))
+            self._slab = None
+            plane = self.file.read(self.name, start, extent)
+            if extent != count:
+                self._slab = start, plane
+                plane = self._from_slab(first, count)
+        assert plane is not None
+        if self.y < self.x:
+            return plane.reshape(count[self.y], count[self.x])
+        return np.ascontiguousarray(plane.reshape(count[self.x], count[self.y]).T)
+
+    def _from_slab(self, first: list[int], count: list[int]) -> np.ndarray | None:
+        if self._slab is None:
+            return None
+        start, slab = self._slab
+        cuts = [slice(a - s, a - s + n) for a, s, n in zip(first, start, count, strict=True)]
+        if any(
+            cut.start < 0 or cut.stop > size for cut, size in zip(cuts, slab.shape, strict=True)
+        ):
+            return None
+        return slab[tuple(cuts)].copy()
+
+    def _slab_around(
+        self, first: list[int], count: list[int], axes: list[int]
+    ) -> tuple[list[int], list[int]]:
+        """The rest of the plane's chunk, or of an axis that is stored within rows, if it fits."""
+        shape, chunks = self.variable.shape, self.variable.chunks
+        start, extent = list(first), list(count)
+        room = SLAB_BYTES // workers() // (prod(count) * int(self.variable.dtype[1]))
+        for axis in reversed(axes):
+            together = chunks[axis] if chunks else shape[axis] if axis > min(self.y, self.x) else 1
+            chunk_start = first[axis] - first[axis] % together
+            start[axis] = chunk_start if together <= room else first[axis]
+            end = min(chunk_start + together, shape[axis])
+            extent[axis] = max(1, min(end - start[axis], room))
+            room //= extent[axis]
+        return start, extent

@@ -1,0 +1,162 @@
+"""CF NetCDF, with its axes in any order. Each variable on a grid is a product."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cache, partial
+from itertools import product as combinations
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError, listing
+from .. import drivers
+from ..product import Plane, Product
+from . import cf_axes, conventions
+from .cf_grid import CURVILINEAR, LATITUDE, LONGITUDE, placement
+from .cf_values import LONGEST_AXIS, Planes
+from .classic import check_complete
+from .refusals import refused
+
+MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+
+
+def recognises(path: Path, head: bytes) -> bool:
+    return head.startswith(MAGIC) or path.suffix.lower() in (".nc", ".nc4", ".cdf")
+
+
+def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
+    check_complete(paths[0])
+    try:
+        file = drivers.netcdf.Dataset(paths[0])
+    except InputError as error:
+        raise InputError(
+            f"it cannot be read as NetCDF, so it may be truncated or still being written ({error})."
+        ) from None
+    closing.callback(file.close)
+    reader = _Reader(file)
+    found = [reader.product(name) for name in file.variables if reader.is_field(name)]
+    if not found:
+        names = [name for name, v in file.variables.items() if len(v.shape) > 1]
+        if any(LONGITUDE.fullmatch(name) for name in names):
+            raise InputError(CURVILINEAR)
+        raise InputError(
+            "none of its variables has both an x and a y axis. Time series, profiles and "
+            "unstructured meshes cannot be read: use the model's gridded output."
+        )
+    return conventions.amended(file, found)
+
+
+class _Reader:
+    def __init__(self, file: Any) -> None:
+        self.file = file
+        self.role = cache(partial(cf_axes.role, file))
+        self._shared: dict[tuple, Any] = {}
+
+    def is_field(self, name: str) -> bool:
+        variable = self.file.variables[name]
+        if not variable.dtype or LONGITUDE.fullmatch(name) or LATITUDE.fullmatch(name):
+            return False
+        roles = [self.role(dimension) for dimension in variable.dimensions]
+        is_bounds = any(v.text("bounds") == name for v in self.file.variables.values())
+        return roles.count("x") == roles.count("y") == 1 and not is_bounds
+
+    def product(self, name: str, choices: str = "") -> Product:
+        try:
+            found = self._product(name, choices)
+        except InputError as error:
+            found = refused(name, str(error))
+        variable = self.file.variables[name]
+        return found._replace(
+            name=f"{name}[{choices}]" if choices else name,
+            unit=variable.text("units") or None,
+            title=variable.text("long_name") or variable.text("description"),
+            variant=partial(self.product, name),
+        )
+
+    def _once(self, key: tuple, work: Any, *args: Any) -> Any:
+        """Variables mostly share their axes."""
+        if key not in self._shared:
+            self._shared[key] = work(self.file, *args)
+        return self._shared[key]
+
+    def _product(self, name: str, choices: str) -> Product:
+        file, variable = self.file, self.file.variables[name]
+        names, shape = variable.dimensions, variable.shape
+        if 0 in shape:
+            raise InputError(f"{name} is empty. Wait for the run to finish, or remove the file.")
+        if max(shape) > LONGEST_AXIS:
+            raise InputError(f"{name} claims {max(shape):,} entries along an axis: too many.")
+        axes, fixed = self._axes(name, choices)
+        (y,), (x,) = axes["y"], axes["x"]
+        key = ("grid", names[y], names[x], variable.text("grid_mapping"))
+        grid, south_up, east_first = self._once(key, placement, variable, names[y], names[x])
+        members, member_shape = None, [shape[axis] for axis in axes["member"]]
+        if prod(member_shape + [shape[axis] for axis in axes["sum"]]) > LONGEST_AXIS:
+            raise InputError(f"{name} claims more than {LONGEST_AXIS:,} members or parts.")
+        if member_shape:
+            varying = [axis for axis in axes["member"] if shape[axis] > 1] or axes["member"][:1]
+            ids = [
+                self._once(("ids", names[a]), cf_axes.labels, names[a], shape[a]) for a in varying
+            ]
+            members = tuple(map("/".join, combinations(*ids)))
+        times, order = cf_axes.scalar_time(file, variable), [0]
+        for axis in axes["time"]:
+            key = ("time", names[axis], variable.text("cell_methods"), conventions.is_total(name))
+            times, order = self._once(key, cf_axes.times, name, names[axis])
+        levels = cf_axes.scalar_level(file, variable)
+        for axis in axes["level"]:
+            levels = self._once(("level", names[axis]), cf_axes.levels, names[axis], shape[axis])
+        planes = Planes(file, name, y, x)
+
+        def read(member: int, step: int, level: int, rows: slice) -> Plane:
+            where = dict(fixed)
+            if member_shape:
+                indices = map(int, np.unravel_index(member, member_shape))
+                where.update(zip(axes["member"], indices, strict=True))
+            where.update({axis: order[step] for axis in axes["time"]})
+            where.update(dict.fromkeys(axes["level"], level))
+            if south_up:
+                rows = slice(grid.rows - rows.stop, grid.rows - rows.start)
+            values = planes.read(where, axes["sum"], rows)
+            return Plane(values[:: -1 if south_up else 1, :: -1 if east_first else 1])
+
+        return Product(name, grid, read, None, members, times, levels)
+
+    def _axes(self, name: str, choices: str) -> tuple[dict[str, list[int]], dict[int, int]]:
+        """The variable's axes by role, and the index taken along each of the others."""
+        variable = self.file.variables[name]
+        pairs = (choice.partition("=") for choice in choices.split(",") if choice.strip())
+        chosen = {key.strip().lower(): value.strip() for key, _, value in pairs}
+        roles = [self.role(dimension) for dimension in variable.dimensions]
+        if "step" in roles:  # lead time is the time axis, and each start date is another run
+            roles = [{"step": "time", "time": ""}.get(role, role) for role in roles]
+        axes: dict[str, list[int]] = {r: [] for r in ("x", "y", "member", "time", "level", "sum")}
+        fixed = {}
+        for axis, (dimension, size) in enumerate(
+            zip(variable.dimensions, variable.shape, strict=True)
+        ):
+            role = roles[axis]
+            choice = "" if role in ("x", "y") else chosen.pop(dimension.lower(), "")
+            if role in ("time", "level") and (axes[role] or (size == 1 and self._bare(dimension))):
+                role = ""
+            if choice.lower() in ("sum", "members") or (role and not choice):
+                axes[choice.lower().removesuffix("s") or role].append(axis)
+                continue
+            ids = cf_axes.labels(self.file, dimension, size) if choice or size > 1 else ("",)
+            if choice not in ids:
+                raise InputError(
+                    f"{name} has an axis, {dimension}, that is not known to hold members, times "
+                    f"or levels. Set VARIABLE to {name}[{dimension}=members] if it holds members, "
+                    f"to {name}[{dimension}=sum] to add it up, or to {name}[{dimension}={ids[0]}] "
+                    f"for one of: {listing(ids)}."
+                )
+            fixed[axis] = ids.index(choice)
+        if chosen:
+            raise InputError(f"{name} has no axis {listing(chosen)} to choose along.")
+        return axes, fixed
+
+    def _bare(self, dimension: str) -> bool:
+        """Whether nothing says what the values along an axis mean."""
+        return not self.file.variables.get(dimension, cf_axes.BARE).attributes

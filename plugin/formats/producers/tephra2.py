@@ -1,0 +1,92 @@
+"""Tephra2's easting, northing, elevation and load, and TephraProb's export without elevation."""
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError
+from ..grid import TOLERANCE, Grid, Scatter, grid_from_centres
+from ..product import Plane, Product
+from .text import columns, ended, numeric
+
+HEADER = re.compile(rb"\s*#?\s*east\w*(\(m\))?\s+north", re.IGNORECASE)
+COORDINATE = "S32"
+ROW = np.dtype([("x", COORDINATE), ("y", COORDINATE), ("load", "f8")])
+
+
+def recognises(path: Path, head: bytes) -> bool:
+    lines = [line for line in head.splitlines()[:4] if line.strip()]
+    if lines and HEADER.match(lines[0]):
+        return len(lines[0].split()) > 3
+    rows = [line.split() for line in lines if not line.startswith(b"#")][:2]
+    return (
+        bool(rows)
+        and len(rows[0]) >= 3
+        and all(numeric(row[:4]) for row in rows)
+        and (len(rows[0]) <= 4 or _has_percentages(rows[0]))
+    )
+
+
+def _has_percentages(row: list[bytes]) -> bool:
+    """A bare matrix has many columns too, but does not start with an easting and a northing."""
+    return numeric(row[:-1]) and abs(float(row[1])) > 1e4
+
+
+def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
+    data = paths[0].read_bytes()
+    titled = bool(HEADER.match(data))
+    body = data.lstrip().partition(b"\n")[2] if titled else data
+    first = re.search(rb"^[ \t]*[^#\s].*", body, re.MULTILINE)
+    if first is None:
+        raise InputError("it has no rows. Wait for the run to finish, or remove the file.")
+    width = len(first[0].split())
+    ended(body, width)
+    rows = columns(body, (0, 1, 2 if width == 3 else 3), ROW)
+    if not np.isfinite(rows["load"]).all() and np.isinf(rows["load"]).any():
+        raise InputError("it holds an infinite load, so the run has failed.")
+    grid, cells = _layout(rows["x"].tobytes(), rows["y"].tobytes())
+    values = rows["load"][cells].reshape(grid.rows, grid.cols)
+
+    def read(member: int, step: int, level: int, rows: slice) -> Plane:
+        return Plane(values[rows])
+
+    # Three columns may be any export: a load, a thickness or a probability.
+    return [Product("value", grid, read) if width == 3 else Product("load", grid, read, "kg/m2")]
+
+
+@lru_cache(2)
+def _layout(eastings: bytes, northings: bytes) -> tuple[Grid | Scatter, np.ndarray]:
+    """The grid, and the row of the file for each cell. Members share it, so it is parsed once."""
+    try:
+        x, y = (np.frombuffer(text, COORDINATE).astype(float) for text in (eastings, northings))
+    except ValueError:
+        raise InputError("it holds a coordinate that is not a number.") from None
+    if not (np.abs([x, y]) < 1e12).all():
+        raise InputError("it holds a coordinate that is not a usable number.")
+    order = np.lexsort((x, -y))
+    xs, ys = np.unique(x), np.unique(y)
+    if _even(xs) and _even(ys):
+        distinct = len(x) - np.count_nonzero((np.diff(x[order]) == 0) & (np.diff(y[order]) == 0))
+        if distinct == len(x) == len(xs) * len(ys):
+            return grid_from_centres(xs, ys, None), order
+        if 0 < len(xs) * len(ys) - distinct < min(len(xs), len(ys)) and _stops_early(x, y):
+            raise InputError(
+                "its last line of grid points is incomplete, so it seems to be truncated. Wait "
+                "for the run to finish, or run it again."
+            )
+    return Scatter(x[order], y[order]), order
+
+
+def _even(centres: np.ndarray) -> bool:
+    steps = np.diff(centres)
+    return len(steps) > 0 and np.ptp(steps) <= TOLERANCE * steps.mean()
+
+
+def _stops_early(x: np.ndarray, y: np.ndarray) -> bool:
+    slow = y if y[0] == y[1] else x
+    lengths = np.diff(np.flatnonzero(np.diff(slow, prepend=np.inf, append=np.inf)))
+    return len(lengths) > 2 and not np.ptp(lengths[:-1]) and lengths[-1] < lengths[0]
