@@ -79,7 +79,8 @@ def chances(
         return from_counts(*counts.finish(), method, alpha)
     if design.kind == "stratified":
         make = partial(StratumCounts, thresholds, np.asarray(design.stratum))
-        return _from_strata(accumulate(ensemble, make, where, feedback), design, method, alpha)
+        strata = accumulate(ensemble, make, where, feedback).strata
+        return from_strata([stratum.finish() for stratum in strata], design, method, alpha)
     sums = partial(WeightSums, thresholds, design.member_weights, design.kind == "likelihood")
     return _from_weights(accumulate(ensemble, sums, where, feedback), method, alpha)
 
@@ -168,8 +169,10 @@ def _from_weights(total: WeightSums, method: str, alpha: float) -> Chances:
     return _tabulated(outcome, (k > 0) | (total.n < len(total.weights)))
 
 
-def _from_strata(total: StratumCounts, design: Design, method: str, alpha: float) -> Chances:
-    counts = [stratum.finish() for stratum in total.strata]
+def from_strata(
+    counts: list[tuple[np.ndarray, np.ndarray]], design: Design, method: str, alpha: float
+) -> Chances:
+    """From each stratum's k and n, as `from_counts` takes them."""
     gappy = any(len(n) > 1 for _, n in counts)
 
     def outcome(level: np.ndarray, cell: np.ndarray) -> Chance:

@@ -55,23 +55,38 @@ class Probe(NamedTuple):
 
 def locate(points: Points, grid: Grid | Scatter, bilinear: bool = False) -> Probe:
     x, y = on_grid_crs(points, grid)
-    if isinstance(grid, Scatter):
-        if bilinear:
-            raise InputError("Bilinear sampling needs a grid, but the model gave scattered points.")
-        inside, cells = _coinciding(x, y, grid)
-        return Probe(inside, _reads(cells, grid), None)
-    col, row = cell_position(x, y, grid)
-    inside = (col >= 0) & (col <= grid.cols) & (row >= 0) & (row <= grid.rows)
-    col, row = col[inside], row[inside]
+    cells = cell_numbers(x, y, grid)
+    inside = cells >= 0
     if not bilinear:
-        cells = np.minimum(row, grid.rows - 1).astype(int) * grid.cols
-        return Probe(inside, _reads(cells + np.minimum(col, grid.cols - 1).astype(int), grid), None)
+        return Probe(inside, _reads(cells[inside], grid), None)
+    if isinstance(grid, Scatter):
+        raise InputError("Bilinear sampling needs a grid, but the model gave scattered points.")
+    col, row = cell_position(x[inside], y[inside], grid)
     wraps = grid.geographic and abs(grid.cols * grid.dx - 360) <= grid.dx / 2
     cols, across = _neighbours(col, grid.cols, wraps)
     rows, down = _neighbours(row, grid.rows, False)
     cells = rows[:, None] * grid.cols + cols[None, :]
     weights = (down[:, None] * across[None, :]).reshape(4, -1)
     return Probe(inside, _reads(cells.ravel(), grid), weights)
+
+
+def probe_of(cells: np.ndarray, grid: Grid | Scatter) -> Probe:
+    """A probe of these cells, numbered row by row."""
+    return Probe(np.ones(len(cells), bool), _reads(cells, grid), None)
+
+
+def cell_numbers(x: np.ndarray, y: np.ndarray, grid: Grid | Scatter) -> np.ndarray:
+    """The cell that holds each point, or -1."""
+    cells = np.full(len(x), -1)
+    if isinstance(grid, Scatter):
+        inside, nearest = _coinciding(x, y, grid)
+        cells[inside] = nearest
+        return cells
+    col, row = cell_position(x, y, grid)
+    inside = (col >= 0) & (col <= grid.cols) & (row >= 0) & (row <= grid.rows)
+    first_in_row = np.minimum(row[inside], grid.rows - 1).astype(int) * grid.cols
+    cells[inside] = first_in_row + np.minimum(col[inside], grid.cols - 1).astype(int)
+    return cells
 
 
 def on_grid_crs(points: Points, grid: Grid | Scatter) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ import numpy as np
 CLEAR = ""  # the colour of what is not drawn
 HEAT = ("#ffffcc", "#ffeda0", "#fed976", "#feb24c", "#fd8d3c", "#fc4e2a", "#e31a1c", "#b10026", "#67001f")  # fmt: skip
 PURPLES = ("#f2f0f7", "#cbc9e2", "#9e9ac8", "#756bb1", "#3f007d")
+PROBABILITY_BREAKS = (0.01, 0.05, *(tenth / 10 for tenth in range(1, 10)))
 DIVERGING = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
 
 
@@ -58,8 +59,7 @@ def classes(
 
 def probability(colours: Sequence[str] = HEAT) -> Style:
     """The one scale for every probability and its limits."""
-    breaks = [0.01, 0.05, *(tenth / 10 for tenth in range(1, 10))]
-    return classes(breaks, "%", colours, scale=100)
+    return classes(PROBABILITY_BREAKS, "%", colours, scale=100)
 
 
 def decades(low: float, high: float, unit: str = "", colours: Sequence[str] = HEAT) -> Style:
@@ -78,6 +78,24 @@ def categories(entries: Mapping[float, tuple[str, str]] | Mapping[str, tuple[str
 
 def interval_width() -> Style:
     return classes([0.01, 0.02, 0.05, 0.1, 0.2, 0.4], "points", PURPLES, scale=100)
+
+
+def difference() -> Style:
+    """Of two probabilities, in percentage points."""
+    tops = (-0.2, -0.1, -0.05, -0.01, 0.01, 0.05, 0.1, 0.2, inf)
+    sizes = ("over 20 points", "10 – 20 points", "5 – 10 points", "1 – 5 points")
+    labels = [
+        *(f"{s} lower" for s in sizes),
+        "within 1 point",
+        *(f"{s} higher" for s in sizes[::-1]),
+    ]
+    colours = ramp(DIVERGING, len(tops))
+    colours[len(sizes)] = CLEAR
+    return Style(tuple(map(Swatch, tops, colours, labels)))
+
+
+def contour_lines() -> Style:
+    return Style((Swatch(inf, "#303030", "chance"),), field="prob", label_field="label")
 
 
 def log_width() -> Style:

@@ -1,19 +1,21 @@
 """The first steps of the tools that read an ensemble."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from ...ensemble.chances import method_name
-from ...ensemble.ensemble import Ensemble, open_ensemble, reopening
+from ...ensemble.ensemble import Ensemble, check_aligned, open_ensemble, reopening
+from ...ensemble.member import naming
 from ...ensemble.options import EnsembleInput, Reading
+from ...ensemble.thresholds import Thresholds
 from ...errors import InputError
 from ...formats.grid import Grid
-from ...parameters import Param
+from ...formats.tables.table import Table
 from ...report.words import CONDITIONAL, SAMPLING_ONLY
 from .run import Run
 
-OtherEnsemble = Annotated[
-    Any, Param("Second ensemble", "A folder, file or pattern, read in the same way.", "ensemble")
-]
+ROW_SETTINGS = ("variable", "level", "time", "unit", "crs")
 
 
 def load(run: Run, source: EnsembleInput) -> Ensemble:
@@ -33,6 +35,38 @@ def load_another(run: Run, where: Any, reading: Reading) -> Ensemble:
     if len(ensemble) == 1:
         run.feedback.warn(f"{ensemble.members[0].place} is the only member of its ensemble.")
     return ensemble
+
+
+def load_rows(run: Run, table: Table, reading: Reading) -> list[Ensemble]:
+    """The ensemble that each row names. A row's own variable, level and so on come first."""
+    if not len(table):
+        raise InputError(f"{table.source} has no rows.")
+    own = {name: table.text(name) for name in ROW_SETTINGS if table.find(name)}
+    ensembles = []
+    for row, path in enumerate(table.paths("ensemble")):
+        if path is None:
+            raise InputError(f"{table.where(row)} names no ensemble.")
+        settings: dict[str, Any] = {name: cells[row] for name, cells in own.items() if cells[row]}
+        ensembles.append(load_another(run, path, replace(reading, **settings)))
+    return ensembles
+
+
+def common_thresholds(ensembles: Sequence[Ensemble], text: str) -> list[Thresholds]:
+    """The same thresholds, in each ensemble's unit. Stops unless they all share one grid."""
+    first = ensembles[0]
+    levels = first.thresholds(text)
+    typed = f"{'; '.join(map(repr, levels.shown.tolist()))} {levels.unit}"
+    found = [levels]
+    for other in ensembles[1:]:
+        with naming(other.members[0]):
+            check_aligned(other.grid, first.grid, first.members[0].place)
+            if bool(other.unit) != bool(first.unit) or other.quantity.arrival != levels.arrival:
+                raise InputError(
+                    f"its unit ({other.unit or 'not stated'}) cannot be compared with that of "
+                    f"{first.members[0].place} ({first.unit or 'not stated'}). Set UNIT."
+                )
+            found.append(other.thresholds(typed))
+    return found
 
 
 def map_grid(run: Run, ensemble: Ensemble) -> Grid:

@@ -94,7 +94,7 @@ class Run:
         name: str,
         grid: Grid,
         bands: Sequence[str],
-        style: Style,
+        style: Style | None,
         unit: str = "",
         title: str = "",
     ) -> None:
@@ -107,10 +107,11 @@ class Run:
         about = {**self.about, "output": self._outputs[name].label}
         self.result.outputs[name] = self._maps[name] = Map(grid, bands, unit, about, path)
         self.result.titles[name] = title or self._outputs[name].label
-        self.restyle(name, style)
+        if style:
+            self.restyle(name, style)
 
     def restyle(self, name: str, style: Style) -> None:
-        """Change a raster's colours, once its range is known."""
+        """Set a raster's colours, once its range is known."""
         from ...report.qml import raster_qml
 
         if self.wants(name):

@@ -1,0 +1,103 @@
+"""Maps of the ensemble's mean and spread."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+
+from ..ensemble.engine import windows
+from ..ensemble.moments import means, moment_bytes
+from ..ensemble.options import EnsembleInput
+from ..parameters import Confidence, Param
+from ..report import styles
+from ..report.words import CONDITIONAL
+from ..stats.means import Mean, mean_limits
+from .common.ensembles import load, map_grid, record_limits
+from .common.ranges import Range
+from .common.run import Output, Run
+from .common.tool import tool
+
+BY_STRATUM = {"by_stratum": "mean", "by_stratum_lower": "lower", "by_stratum_upper": "upper"}
+
+
+@tool(
+    "Ensemble mean",
+    "Hazard maps",
+    "average, expected, spread, standard deviation, confidence interval",
+    mean=Output("raster", "Mean"),
+    lower=Output("raster", "Lower limit", shown=False),
+    upper=Output("raster", "Upper limit", shown=False),
+    spread=Output("raster", "Standard deviation of the members", shown=False),
+    log_width=Output("raster", "Interval width in powers of ten", shown=False),
+    largest_share=Output("raster", "Largest member's share of the mean", shown=False),
+    by_stratum=Output("raster", "Mean by stratum", default=False),
+    by_stratum_lower=Output("raster", "Lower limit by stratum", default=False, shown=False),
+    by_stratum_upper=Output("raster", "Upper limit by stratum", default=False, shown=False),
+    n_members=Output("number", "Number of members"),
+)
+def mean(
+    run: Run,
+    source: EnsembleInput,
+    method: Annotated[
+        Literal["gamma", "normal", "log"],
+        Param(
+            "Interval method",
+            "gamma allows for skew, and gives way to normal in cells with negative values. normal "
+            "and log are the published intervals, which are too narrow for ash.",
+            advanced=True,
+        ),
+    ] = "gamma",
+    confidence: Confidence = 95,
+) -> None:
+    """Maps the mean over the members if the eruption happens, with approximate limits and spread.
+
+    Values are in the files' unit. Where every member is 0 there is no upper limit, and it is
+    NoData. The width in powers of ten is log10(upper / lower).
+
+    Ash is heavy-tailed, and no interval for a mean then covers as often as it claims: distrust it
+    most where the largest member's share is high. For decisions, prefer Exceedance probability or
+    Intensity at a probability. See Phillips et al. (2023), doi:10.1007/s00445-023-01664-x; the
+    gamma interval is our own.
+    """
+    ensemble = load(run, source)
+    grid, unit, alpha = map_grid(run, ensemble), ensemble.unit, 1 - confidence / 100
+    record_limits(run, f"{method.title()} interval (approximate)", confidence)
+    run.about["caution"] = (
+        "Limits for a mean are approximate. With heavy-tailed values and few members they cover "
+        "less than they claim, and they leave out any stratum that has no member."
+    )
+    run.feedback.info(run.about["caution"])
+    strata = ensemble.strata() if run.wants(*BY_STRATUM) else {}
+
+    run.raster("mean", grid, ["Mean"], None, unit, f"Mean, {CONDITIONAL}")
+    for name in ("lower", "upper"):
+        title = f"Mean: approximate {name} {confidence:g}% limit"
+        run.raster(name, grid, [title], None, unit, title)
+    run.raster("spread", grid, ["Standard deviation"], None, unit)
+    run.raster("log_width", grid, ["log10(upper / lower)"], styles.log_width())
+    run.raster("largest_share", grid, ["Share of the mean"], styles.probability(styles.PURPLES))
+    for name in BY_STRATUM:
+        run.raster(name, grid, list(strata), None, unit)
+
+    seen, spreads, middle = Range(), Range(), 0.5 if strata else 1
+    for rows, step in run.feedback.each(windows(ensemble, *moment_bytes(ensemble.design))):
+        maps = _maps(means(ensemble, rows, step.part(0, middle)), alpha, method)
+        seen.include(maps["mean"])
+        spreads.include(maps["spread"])
+        run.write(rows, maps)
+        for number, (members, part) in enumerate(step.part(middle, 1).each([*strata.values()])):
+            maps = _maps(means(members, rows, part), alpha, method)
+            run.write(rows, {name: maps[key] for name, key in BY_STRATUM.items()}, number)
+    for name in ("mean", "lower", "upper", *BY_STRATUM):
+        run.restyle(name, seen.style(unit))
+    run.restyle("spread", spreads.style(unit, styles.PURPLES))
+    run.value("n_members", len(ensemble))
+
+
+def _maps(found: Mean, alpha: float, method: str) -> dict[str, np.ndarray]:
+    lower, upper = mean_limits(found, alpha, method)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        log_width = np.where(lower > 0, np.log10(upper) - np.log10(lower), np.nan)
+        share = np.where(found.signed, np.nan, found.largest / found.mean)
+    names = ("mean", "lower", "upper", "spread", "log_width", "largest_share")
+    maps = (found.mean, lower, upper, found.spread, log_width, share)
+    return {name: values[None] for name, values in zip(names, maps, strict=True)}
