@@ -17,6 +17,14 @@ def reaches(values: np.ndarray, thresholds: Thresholds) -> np.ndarray:
     return values <= levels if thresholds.arrival else values >= levels
 
 
+def thresholds_passed(values: np.ndarray, thresholds: Thresholds) -> tuple[np.ndarray, np.ndarray]:
+    """Which of these flat values reach any threshold, and how many each of those reaches."""
+    easiest = thresholds._replace(values=thresholds.values[[-1 if thresholds.arrival else 0]])
+    at = np.flatnonzero(reaches(values, easiest))
+    passed = reaches(values.take(at), thresholds).view(np.uint8)
+    return at, passed.sum(0, dtype=np.min_scalar_type(len(passed))).astype(np.intp)
+
+
 def in_precision(levels: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """One too small for the type must not round to 0, which every dry cell would reach."""
     limits = np.finfo(dtype)
@@ -97,13 +105,8 @@ class WeightSums:
     def add(self, member: int, cells: Cells) -> None:
         weight, span = self.weights[member], _needed(cells, self.thresholds)
         pair = complex(weight, weight**2)
-        easiest = self.thresholds._replace(
-            values=self.thresholds.values[[-self.thresholds.arrival]]
-        )
-        at = np.flatnonzero(reaches(cells.values[span], easiest)) + span.start
-        passed = reaches(cells.values.take(at), self.thresholds).view(np.uint8)
-        number = passed.sum(0, dtype=np.min_scalar_type(len(passed)))
-        at += (number - 1).astype(np.intp) * self._cells
+        at, number = thresholds_passed(cells.values[span], self.thresholds)
+        at += (number - 1) * self._cells + span.start
         self._counts[at] += 1
         self._sums[at] += pair
         if self._peaks is not None:

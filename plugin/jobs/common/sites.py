@@ -66,10 +66,10 @@ def name_column(sites: Table, field: str | None) -> str | None:
     return sites.find("name", "site", "site_name", "station", "town", "label") or next(texts, None)
 
 
-def site_names(sites: Table, field: str | None) -> list[str]:
+def site_names(sites: Table, field: str | None, kind: str = "Site") -> list[str]:
     column = name_column(sites, field)
     names = sites.text(column) if column else [""] * len(sites)
-    return [name or f"Site {number}" for number, name in enumerate(names, 1)]
+    return [name or f"{kind} {number}" for number, name in enumerate(names, 1)]
 
 
 def site_status(points: Points, probe: Probe, inside_status: np.ndarray) -> np.ndarray:

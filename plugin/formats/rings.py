@@ -1,0 +1,59 @@
+"""The rings of a table's polygons."""
+
+import struct
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..errors import InputError
+from ..stats.polygons import Edges, oriented
+from . import drivers
+from .tables.table import Table
+
+POLYGON, MULTI_POLYGON = 3, 6
+
+
+def holds_polygons(table: Table) -> bool:
+    sample = None if table.geometry is None else next(filter(None, table.geometry), None)
+    return sample is not None and _header(sample, 0)[1] in (POLYGON, MULTI_POLYGON)
+
+
+def polygon_edges(table: Table, crs: str) -> Edges:
+    """In another CRS. A polygon that has no place there has no edges."""
+    if not table.crs:
+        raise InputError(f"{table.source} has no coordinate system. Assign one to the layer.")
+    found = []
+    for row, wkb in enumerate(() if table.geometry is None else table.geometry):
+        if wkb and _header(wkb, 0)[1] not in (POLYGON, MULTI_POLYGON):
+            raise InputError(f"{table.where(row)} is not a polygon with straight edges.")
+        found += [(ring, hole, row) for ring, hole in (_rings(wkb) if wkb else ()) if len(ring)]
+    if not found:
+        raise InputError(f"{table.source} has no polygons.")
+    rings, holes, owners = zip(*found, strict=True)
+    x, y = np.concatenate(rings).T
+    points = np.array(drivers.crs.transform(x, y, table.crs, crs))
+    sizes = np.array([len(ring) for ring in rings])
+    edges = oriented(points, sizes, np.array(holes), np.array(owners), len(table))
+    placed = ~np.isnan(edges.areas())[edges.owner]
+    return Edges(edges.start[:, placed], edges.end[:, placed], edges.owner[placed], len(table))
+
+
+def _header(wkb: bytes, at: int) -> tuple[str, int, int]:
+    """Byte order, kind and the number of coordinates, in both the ISO and the older spelling."""
+    order = "<" if wkb[at] else ">"
+    code = struct.unpack_from(f"{order}I", wkb, at + 1)[0]
+    extra = (0, 1, 1, 2)[(code & 0xFFFF) // 1000] + (code >> 30).bit_count()
+    return order, (code & 0xFFFF) % 1000, 2 + extra
+
+
+def _rings(wkb: bytes) -> Iterator[tuple[np.ndarray, bool]]:
+    order, kind, _ = _header(wkb, 0)
+    at, parts = (9, struct.unpack_from(f"{order}I", wkb, 5)[0]) if kind == MULTI_POLYGON else (0, 1)
+    for _ in range(parts):
+        order, _, width = _header(wkb, at)
+        count = struct.unpack_from(f"{order}I", wkb, at + 5)[0]
+        at += 9
+        for ring in range(count):
+            size = struct.unpack_from(f"{order}I", wkb, at)[0]
+            yield np.ndarray((size, width), f"{order}f8", wkb, at + 4)[:, :2], ring > 0
+            at += 4 + 8 * size * width

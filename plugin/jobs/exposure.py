@@ -1,0 +1,188 @@
+"""How many people or assets are reached, as a curve with limits."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+
+from ..ensemble import assets as cut
+from ..ensemble.ensemble import Ensemble
+from ..ensemble.exposed import exposed_totals, stock_of
+from ..ensemble.options import EnsembleInput, ThresholdText
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.rings import holds_polygons, polygon_edges
+from ..formats.tables.table import Table
+from ..parameters import Confidence, Param
+from ..report.exposure import exposure_page
+from ..report.words import CONDITIONAL
+from ..stats.polygons import containing
+from ..stats.totals import summarised, total_curves
+from .common.ensembles import load, record_chance_limits
+from .common.run import Output, Run
+from .common.sites import site_names
+from .common.tool import tool
+
+ALL, NO_DISTRICT = "(all)", "(no district)"
+MAX_TOTALS = 20_000_000  # members x thresholds x districts
+
+
+@tool(
+    "Exposure",
+    "Sites",
+    "population, people, buildings, assets, impact, district, loss curve",
+    output=Output("table", "Exposure curves"),
+    summary=Output("table", "Exposure summary"),
+    report=Output("report", "Report"),
+    member_totals=Output("table", "Exposure in each member", default=False),
+    total=Output("number", "Total people or assets"),
+    off_grid=Output("number", "Of which off the hazard grid"),
+)
+def exposure(
+    run: Run,
+    source: EnsembleInput,
+    thresholds: ThresholdText,
+    population: Annotated[
+        Path | None, Param("Population raster", "Counts per pixel, on any grid.", "raster")
+    ] = None,
+    assets: Annotated[
+        Table | None, Param("…or points or polygons", "Such as towns or buildings.", "features")
+    ] = None,
+    value_field: Annotated[
+        str | None,
+        Param("Value field", "If empty, each feature counts as 1.", "field", parent="assets"),
+    ] = None,
+    group_field: Annotated[
+        str | None,
+        Param("Field that names each asset's district", "", "field", True, parent="assets"),
+    ] = None,
+    districts: Annotated[
+        Table | None, Param("District polygons", "Gives results for each.", "polygons", True)
+    ] = None,
+    district_field: Annotated[
+        str | None, Param("District name field", "", "field", True, parent="districts")
+    ] = None,
+    confidence: Confidence = 95,
+) -> None:
+    """Gives the chance that so many people or assets are reached if the eruption happens.
+
+    What lies at or above each threshold is added up within each member, so each row of the curves
+    is the true chance of at least that amount, with limits. The summary gives the chance that
+    anything is reached, the mean amount, and the amounts reached with chances of 1 in 2 and 1 in 10.
+
+    Pixels and polygons are shared among hazard cells by area, which conserves their totals. What
+    lies off the hazard grid, or on its NoData, is reported and not counted as safe. The limits
+    cover sampling error, not errors in the model; those of the mean are approximate.
+    """
+    if (population is None) == (assets is None):
+        raise InputError(
+            "Set either POPULATION, a raster, or ASSETS, a layer of points or polygons."
+        )
+    if group_field and (assets is None or districts is not None):
+        raise InputError("GROUP_FIELD is a field of ASSETS, and stands in for DISTRICTS.")
+    ensemble = load(run, source)
+    levels, alpha = ensemble.thresholds(thresholds), 1 - confidence / 100
+    record_chance_limits(run, ensemble, "clopper-pearson", confidence)
+    names, district_of = _districts(ensemble, assets, group_field, districts, district_field)
+    if len(ensemble) * len(levels.values) * len(names) > MAX_TOTALS:
+        raise InputError(
+            f"Members x thresholds x districts may be {MAX_TOTALS:,} at most. Use fewer districts "
+            "or thresholds."
+        )
+    placing = run.feedback.part(0, 0.3)
+    pieces = _pieces(ensemble, population, assets, value_field, districts is not None, placing)
+    stock = stock_of(pieces, district_of, len(names))
+    if not len(stock.cell):
+        raise InputError("Nothing to count lies on the hazard grid. Check both coordinate systems.")
+    totals, no_data = exposed_totals(ensemble, levels, stock, run.feedback.part(0.3, 0.9))
+
+    held = np.bincount(stock.district, stock.amount, len(names)) + stock.off_grid
+    amounts = np.array([held, stock.off_grid, no_data])
+    kept = [
+        i for i, name in enumerate(names) if name != NO_DISTRICT or (held[i] and len(names) > 1)
+    ]
+    names = [ALL, *(names[i] for i in kept)]
+    totals, amounts = (
+        np.concatenate([a.sum(-1)[..., None], a[..., kept]], -1) for a in (totals, amounts)
+    )
+    unknown = amounts[1] + amounts[2]
+    totals[:, :, (unknown >= amounts[0] * (1 - 1e-9)) & (unknown > 0)] = np.nan
+    if unknown[0] > 1e-9 * amounts[0, 0]:
+        run.feedback.warn(
+            f"{unknown[0]:,.0f} of {amounts[0, 0]:,.0f} lie off the hazard grid or on its NoData. "
+            "Their hazard is unknown, so the amounts reached are lower bounds."
+        )
+
+    by_series = totals.transpose(2, 1, 0).reshape(-1, len(ensemble))
+    district, level = np.divmod(np.arange(len(by_series)), len(levels.values))
+    keys = {
+        "district": np.array(names, object)[district],
+        "threshold": levels.shown[level],
+        "unit": np.full(len(level), levels.unit, object),
+    }
+    curves = total_curves(by_series, ensemble.design, alpha)
+    series = curves.pop("series")
+    run.table(
+        "output",
+        Table({k: v[series] for k, v in keys.items()} | curves),
+        title=f"Exposure, {CONDITIONAL}",
+    )
+    summary = keys | dict(zip(("total", "off_grid", "no_data"), amounts[:, district], strict=True))
+    summary |= summarised(by_series, ensemble.design, alpha)
+    run.table("summary", Table(summary))
+    if run.wants("member_totals"):
+        members = np.tile(np.array([m.name for m in ensemble.members], object), len(by_series))
+        columns = {key: values.repeat(len(ensemble)) for key, values in keys.items()}
+        run.table(
+            "member_totals", Table(columns | {"member": members, "amount": by_series.ravel()})
+        )
+    if run.wants("report"):
+        run.report("report", exposure_page(summary, curves, series, levels.labels, confidence))
+    run.value("total", float(amounts[0, 0]))
+    run.value("off_grid", float(amounts[1, 0]))
+
+
+def _pieces(
+    ensemble: Ensemble,
+    population: Path | None,
+    assets: Table | None,
+    field: str | None,
+    fine: bool,
+    feedback: Feedback,
+) -> Iterable[cut.Pieces]:
+    if assets is None:
+        return cut.raster_pieces(Path(str(population)), ensemble.map_grid(), feedback)
+    amounts = assets.numbers(field) if field else np.ones(len(assets))
+    if (bad := (amounts < 0) | np.isinf(amounts)).any():
+        raise InputError(f"{assets.where(int(bad.argmax()))}: {field} must be 0 or more.")
+    if blank := int(np.isnan(amounts).sum()):
+        feedback.warn(f"{blank} features of {assets.source} have no {field}, and count as 0.")
+    if holds_polygons(assets):
+        return cut.polygon_pieces(
+            assets, np.nan_to_num(amounts), ensemble.map_grid(), fine, feedback
+        )
+    return cut.point_pieces(assets, np.nan_to_num(amounts), ensemble.grid)
+
+
+def _districts(
+    ensemble: Ensemble,
+    assets: Table | None,
+    group_field: str | None,
+    districts: Table | None,
+    name_field: str | None,
+) -> tuple[list[str], Callable[[cut.Pieces], np.ndarray]]:
+    """The districts' names, and a function that gives each piece's place among them."""
+    if assets is not None and group_field:
+        names, codes = np.unique(
+            [n or NO_DISTRICT for n in assets.text(group_field)], return_inverse=True
+        )
+        return names.tolist(), lambda pieces: codes[pieces.row]
+    if districts is None:
+        return [NO_DISTRICT], lambda pieces: np.zeros(len(pieces.x), int)
+    grid = ensemble.grid
+    edges = cut.on_grid_longitudes(polygon_edges(districts, cut.grid_crs(grid)), grid)
+    names, codes = np.unique(
+        [*site_names(districts, name_field, "District"), NO_DISTRICT], return_inverse=True
+    )
+    return names.tolist(), lambda p: codes[containing(edges, cut.near_grid(p.x, grid), p.y)]

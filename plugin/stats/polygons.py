@@ -1,0 +1,118 @@
+"""Plane geometry on arrays of edges: how polygons cover cells, and which points they hold."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Edges(NamedTuple):
+    """Closed rings. Outer rings run anticlockwise and holes clockwise."""
+
+    start: np.ndarray  # (2, edges)
+    end: np.ndarray
+    owner: np.ndarray  # each edge's polygon, ascending
+    count: int  # of polygons; one with no geometry has no edges
+
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (2, polygons) least and greatest coordinates; NaN without edges."""
+        owners, first = np.unique(self.owner, return_index=True)
+        low, high = np.full((2, 2, self.count), np.nan)
+        if len(first):
+            low[:, owners] = np.minimum.reduceat(self.start, first, axis=1)
+            high[:, owners] = np.maximum.reduceat(self.start, first, axis=1)
+        return low, high
+
+    def areas(self) -> np.ndarray:
+        x = (self.start[0] + self.end[0]) / 2 - self.bounds()[0][0, self.owner]
+        return np.bincount(self.owner, x * (self.end[1] - self.start[1]), self.count)
+
+    def some(self, first: int, last: int) -> "Edges":
+        """Polygons `first` up to `last`, numbered from 0."""
+        part = slice(*self.owner.searchsorted([first, last]))
+        return Edges(self.start[:, part], self.end[:, part], self.owner[part] - first, last - first)
+
+
+def oriented(
+    points: np.ndarray, sizes: np.ndarray, holes: np.ndarray, owner: np.ndarray, count: int
+) -> Edges:
+    """From (2, n) vertices of rings laid end to end, with each ring's size, kind and polygon."""
+    ring = np.repeat(np.arange(len(sizes)), sizes)
+    following = np.arange(1, len(ring) + 1)
+    following[sizes.cumsum() - 1] = sizes.cumsum() - sizes
+    ends = points[:, following]
+    backwards = ((Edges(points, ends, ring, len(sizes)).areas() < 0) != holes)[ring]
+    return Edges(
+        np.where(backwards, ends, points), np.where(backwards, points, ends), owner[ring], count
+    )
+
+
+def box_sizes(edges: Edges, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first unit cell of each polygon's box, and its columns and rows, cut to the grid."""
+    low, high = (np.clip(np.nan_to_num(b), 0, size[:, None]) for b in edges.bounds())
+    return np.floor(low).astype(int), (np.ceil(high) - np.floor(low)).astype(int)
+
+
+def coverage(edges: Edges, size: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The exact area of each polygon in each unit cell of a grid of `size` (columns, rows).
+
+    Returns polygon, (2, n) cell and area. A piece of edge within one cell adds its height to the
+    area on its right; a running sum along the row then fills the inside.
+    """
+    corner, shape = box_sizes(edges, size)
+    width = shape[0] + 2
+    lengths = width * (shape[1] + 1)
+    offset = lengths.cumsum() - lengths
+    start, end, owner = _cut(*_cut(edges.start, edges.end, edges.owner, 0, size), 1, size)
+    start, end = (np.clip(point, 0, size[:, None]) - corner[:, owner] for point in (start, end))
+    middle, drop = ((start + end) / 2).clip(0), start[1] - end[1]
+    col, row = middle.astype(int)
+    at, right = offset[owner] + row * width[owner] + col, middle[0] - col
+    total = int(lengths.sum())
+    areas = (
+        np.bincount(at, drop * (1 - right), total) + np.bincount(at + 1, drop * right, total)
+    ).cumsum()
+    found = np.flatnonzero(areas > 1e-11)
+    polygon = offset.searchsorted(found, "right") - 1
+    row, col = np.divmod(found - offset[polygon], width[polygon])
+    real = (col < shape[0, polygon]) & (row < shape[1, polygon])
+    return polygon[real], (corner[:, polygon] + [col, row])[:, real], areas[found][real]
+
+
+def containing(edges: Edges, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The first polygon that holds each point, or -1. A shared border belongs to one side."""
+    found, order = np.full(len(x), -1), y.argsort()
+    ordered, (low, high) = y[order], edges.bounds()
+    for polygon in np.flatnonzero(~np.isnan(low[0]))[::-1].tolist():
+        near = order[slice(*ordered.searchsorted([low[1, polygon], high[1, polygon]]))]
+        near = near[(x[near] >= low[0, polygon]) & (x[near] <= high[0, polygon])]
+        (x0, y0), (x1, y1) = edges.some(polygon, polygon + 1)[:2]
+        first, last = y[near].searchsorted([np.minimum(y0, y1), np.maximum(y0, y1)])
+        edge, step = runs(last - first)
+        point = first[edge] + step
+        crossing = x0[edge] + (y[near][point] - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
+        crossed = np.bincount(point[crossing > x[near][point]], minlength=len(near))
+        found[near[crossed % 2 == 1]] = polygon
+    return found
+
+
+def runs(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For runs of these lengths laid end to end: each item's run, and its place in that run."""
+    run = np.repeat(np.arange(len(lengths)), lengths)
+    return run, np.arange(len(run)) - (lengths.cumsum() - lengths)[run]
+
+
+def _cut(
+    start: np.ndarray, end: np.ndarray, owner: np.ndarray, axis: int, size: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Edges cut wherever they cross a grid line of one axis."""
+    a, b = start[axis], end[axis]
+    first = np.clip(np.floor(np.minimum(a, b)) + 1, 0, size[axis] + 1)
+    last = np.clip(np.ceil(np.maximum(a, b)) - 1, -1, size[axis])
+    cuts = np.maximum(last - first + 1, 0).astype(int)
+    edge, step = runs(cuts + 1)
+    line = np.where((b > a)[edge], first[edge] + step, last[edge] - step)
+    along = (line - a[edge]) / np.where(a == b, 1, b - a)[edge]
+    stops = np.where(
+        step == cuts[edge], end[:, edge], start[:, edge] + along * (end - start)[:, edge]
+    )
+    return np.where(step == 0, start[:, edge], np.roll(stops, 1, axis=1)), stops, owner[edge]
