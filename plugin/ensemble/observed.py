@@ -1,0 +1,95 @@
+"""An ensemble with the fields that it is judged against, read window by window."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats import drivers
+from ..formats.producers import producer
+from ..formats.units import unit_factor
+from .engine import stack, windows
+from .ensemble import Ensemble, check_aligned, open_ensemble
+from .find import find_members
+from .member import choose_product, naming
+from .options import Reading
+from .scoring import Pairs
+
+
+class Case(NamedTuple):
+    ensemble: Ensemble
+    observed: Ensemble  # of one member, as is the reference
+    reference: Ensemble | None = None
+
+    def _read(self, rows: slice, feedback: Feedback) -> Pairs:
+        def field(run: Ensemble) -> np.ndarray:
+            values = stack(run, rows, feedback.part(1, 1))[0]
+            return in_unit(values, run.unit, self.ensemble.unit, run.reading.density)
+
+        members = stack(self.ensemble, rows, feedback)
+        return Pairs(members, field(self.observed), self.reference and field(self.reference))
+
+    def parts(self, feedback: Feedback) -> Iterator[tuple[slice, Pairs, Feedback]]:
+        """Each window's rows and values, with the feedback for working on them."""
+        # The caller still holds one window while the next is read.
+        spans = windows(self.ensemble, 0, 8 * 2 * (len(self.ensemble) + 6))
+        for rows, step in feedback.each(spans):
+            yield rows, self._read(rows, step.part(0, 0.5)), step.part(0.5, 1)
+
+
+def in_unit(values: np.ndarray, unit: str | None, to: str, density: float | None) -> np.ndarray:
+    """Values that state no unit are taken to be in the wanted one."""
+    factor = unit_factor(unit, to, density) if unit else 1
+    if factor == 1:
+        return values
+    converted = values.astype(np.float64) * factor
+    # Back to as many figures as the type holds, or 0.7 mg would fall just short of 0.0007 g.
+    size = np.log10(np.clip(np.abs(converted), 1e-200, 1e200))
+    scale = 10 ** ((6 if values.itemsize == 4 else 14) - np.floor(size))
+    return (np.round(converted * scale) / scale).astype(values.dtype)
+
+
+def applicable(source: Any, reading: Reading, feedback: Feedback) -> Reading:
+    """Without the settings that name a variable, levels or times that these files do not have."""
+    if isinstance(source, np.ndarray):
+        return replace(reading, variable=None, level=None, time=None, persistence=None)
+    run = find_members(source, reading, feedback)[0]
+    with drivers.rasters.session(), ExitStack() as closing, naming(run):
+        products = producer(run.producer).products(run.paths, closing)
+        names = [product.name.lower() for product in products]
+        variable = reading.variable if str(reading.variable).lower() in names else None
+        product = choose_product(products, variable)
+    # A lone time step needs no reducing, but must not be from another date than the one asked for.
+    dated = re.match(r"\d{4}-", reading.time or "")
+    timed = product.times is not None and (len(product.times.hours) > 1 or dated)
+    return replace(
+        reading,
+        variable=variable,
+        level=reading.level if product.levels else None,
+        time=reading.time if timed else None,
+        persistence=reading.persistence if timed else None,
+    )
+
+
+def open_field(
+    source: Any, ensemble: Ensemble, variable: str | None, unit: str | None, feedback: Feedback
+) -> Ensemble:
+    """One field on the ensemble's grid, read in the same way. Its gaps are never zeros."""
+    reading = replace(ensemble.alone().reading, missing="skip", unit=unit)
+    reading = replace(reading, variable=variable or ensemble.variable)
+    if isinstance(source, np.ndarray) and source.ndim == 2:
+        source = source[None]
+    field = open_ensemble(source, applicable(source, reading, feedback), feedback)
+    with naming(field.members[0]._replace(position=None)):
+        if variable and field.variable.lower() != variable.lower():
+            raise InputError(f"it holds {field.variable}, not {variable}.")
+        if len(field) > 1:
+            raise InputError(f"it holds {len(field)} bands or members, but must be one field.")
+        check_aligned(field.grid, ensemble.grid, ensemble.members[0].place)
+        in_unit(np.zeros(1), field.unit, ensemble.unit, reading.density)
+    return field
