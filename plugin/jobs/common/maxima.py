@@ -1,0 +1,163 @@
+"""The sample in a table: block maxima, a dated series, or members with likelihood ratios."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import InputError, listing
+from ...feedback import Feedback
+from ...formats.tables.table import Table
+from ...stats.return_curves import BlockClock
+from .extremes import Blocking, block_names
+
+MISSING_CODES = (-99, -99.9, -99.99, -999, -999.9, -9999, -99999)
+
+
+class Sample(NamedTuple):
+    values: np.ndarray
+    clock: BlockClock
+    read_as: str
+    ratios: np.ndarray | None = None
+    blocks: Table | None = None  # of a dated series
+
+
+def read_sample(
+    table: Table,
+    field: str,
+    date_field: str | None,
+    weight_field: str | None,
+    blocking: Blocking,
+    feedback: Feedback,
+) -> Sample:
+    if table.find("curve") and table.find("period_lo"):
+        raise InputError(
+            f"{table.source} is already a return curve. Give it as COMPARE, and give a table of "
+            "directly sampled values as INPUT."
+        )
+    values = _values(table, field)
+    if date_field and weight_field:
+        raise InputError("A dated series has no likelihood ratios. Clear one of the two fields.")
+    if not date_field and (weight_field := weight_field or table.find("likelihood_ratio")):
+        ratios = _ratios(table, weight_field, values)
+        feedback.warn(
+            "Limits from likelihood ratios are approximate. They hold for independent members, "
+            "at levels that the sample was aimed at."
+        )
+        read_as = f"{len(values):,} members with likelihood ratios in {weight_field}"
+        return Sample(values, blocking.stated(), read_as, ratios)
+    if unused := table.find("weight", "ratio"):
+        feedback.warn(f"{unused} is not used. Set WEIGHT_FIELD if it holds likelihood ratios.")
+    if (dates := _dates(table, table.need(field), date_field)) is not None:
+        return _series(table, values, dates, blocking, feedback)
+    if (empty := np.isnan(values)).any():
+        feedback.warn(f"{empty.sum()} rows have no {field}. They are left out, not taken as quiet.")
+    clock = blocking.stated() if blocking.stated().runs else _clock_of(table, ~empty)
+    return Sample(values[~empty], clock, f"{(~empty).sum():,} block maxima")
+
+
+def _values(table: Table, field: str) -> np.ndarray:
+    values = table.numbers(field)
+    if np.isnan(values).all():
+        raise InputError(f"{table.source} has no numbers in {field}. Check FIELD.")
+    coded = np.isin(values, MISSING_CODES)
+    coded &= values < 2 * np.nanmin(values, where=~coded, initial=0)
+    if (bad := np.flatnonzero(coded | (abs(values) > 1e30))).size:
+        raise InputError(
+            f"{table.where(int(bad[0]))}: {field} is {values[bad[0]]:g}, which looks like a code "
+            "for a missing value. Leave such cells empty."
+        )
+    return values
+
+
+def _ratios(table: Table, field: str, values: np.ndarray) -> np.ndarray:
+    ratios = table.numbers(field)
+    if (bad := np.flatnonzero(~(np.isfinite(ratios + values) & (ratios >= 0)))).size:
+        raise InputError(
+            f"{table.where(int(bad[0]))}: every member needs a value and a {field} of 0 or more."
+        )
+    if not ratios.any() or (len(ratios) > 1 and abs(ratios.sum() - 1) < 1e-4):
+        raise InputError(
+            f"{table.source}: {field} sums to {ratios.sum():.0f}, so it does not hold likelihood "
+            "ratios. Give natural density over sampling density, without normalising."
+        )
+    return ratios
+
+
+def _dates(table: Table, field: str, date_field: str | None) -> np.ndarray | None:
+    """A series taken for maxima would give a wrong curve, so dates are looked for unasked."""
+    named = [
+        name for name in table.columns if name != field and re.search(r"(?i)(\b|_)date", name)
+    ] or [name for name in [table.find("time", "timestamp")] if name and name != field]
+    if len(named) > 1 and not date_field:
+        raise InputError(f"Set DATE_FIELD to one of: {listing(named)}.")
+    if date_field or named:
+        return table.dates(date_field or named[0])
+    if table.find("year") and table.find("month"):
+        days = table.numbers("day") if table.find("day") else np.ones(len(table))
+        months = (table.numbers("year") - 1970) * 12 + table.numbers("month") - 1
+        return months.astype("datetime64[M]") + ((days - 1) * 86_400).astype("timedelta64[s]")
+    for name in table.columns:
+        if re.match(r"\d{4}-\d\d-\d\d", table.take([0]).text(name)[0]):
+            dates = table.dates(name)
+            if len(np.unique(np.diff(dates))) * 10 < len(dates):  # unlike members' start times
+                return dates
+    return None
+
+
+def _clock_of(table: Table, kept: np.ndarray) -> BlockClock:
+    """Years if the table has a row for each year."""
+    if field := table.find("year", "water_year", "yr"):
+        years = [text for text, keep in zip(table.text(field), kept, strict=True) if keep]
+        if len(set(years)) < len(years):
+            raise InputError(
+                f"{table.source} has several rows for one {field}, so they are not annual maxima. "
+                "Set DATE_FIELD for a series or BLOCK_LENGTH for shorter blocks, and give one "
+                "site at a time."
+            )
+        starts = np.sort([int(text[:4]) for text in years if text[:4].isdecimal()])
+        if len(starts) < 2 or np.median(np.diff(starts)) == 1:
+            return BlockClock(1, "years")
+    return BlockClock(1, "blocks")
+
+
+def _series(
+    table: Table, values: np.ndarray, dates: np.ndarray, blocking: Blocking, feedback: Feedback
+) -> Sample:
+    if (undated := np.flatnonzero(np.isnat(dates) & ~np.isnan(values))).size:
+        raise InputError(f"{table.where(int(undated[0]))} has a value but no date. Add the date.")
+    order = np.argsort(dates, kind="stable")[: (~np.isnat(dates)).sum()]
+    dates, values = dates[order], values[order]
+    twice = np.flatnonzero(dates[1:] == dates[:-1])
+    timed = table.find("hour") or (table.find("time") and table.find("date", "day"))
+    if len(twice) > len(dates) / 100 and not timed:  # a few come from clocks going back
+        raise InputError(
+            f"{table.where(int(order[twice[0] + 1]))} repeats the date {dates[twice[0]]}. Give "
+            "one series, from one site, with a row for each time."
+        )
+    dates, firsts = np.unique(dates, return_index=True)
+    values = np.fmax.reduceat(values, firsts)
+    blocks, clock = blocking.cut(dates)
+    counts = np.diff(np.append(0, np.cumsum(~np.isnan(values)))[blocks.bounds])
+    maxima = np.where(counts > 0, np.fmax.reduceat(values, blocks.bounds[:-1]), np.nan)
+    coverage, names = blocks.coverage(counts), block_names(blocks.starts)
+    kept = blocking.complete(coverage)
+    if not kept.any():
+        raise InputError(
+            f"{table.source}: no block has {blocking.completeness:g}% of its time recorded. "
+            "Shorten BLOCK_LENGTH, or lower COMPLETENESS if unlisted times were quiet."
+        )
+    if not kept.all():
+        feedback.warn(
+            f"{(~kept).sum()} of {len(kept)} blocks are incomplete, and are left out rather than "
+            f"counted as quiet: {listing(names[~kept])}."
+        )
+    if not kept[top := np.nanargmax(maxima)] and maxima[top] > maxima[kept].max():
+        feedback.warn(
+            f"The highest value, {maxima[top]:g}, is in the incomplete block {names[top]}. Lower "
+            f"COMPLETENESS to {int(100 * coverage[top])} to keep it."
+        )
+    status = np.where(kept, "ok", "incomplete")
+    listed = Table({"start": names, "maximum": maxima, "coverage": coverage, "status": status})
+    read_as = f"a series of {counts.sum():,} dated values, cut into {kept.sum():,} complete blocks"
+    return Sample(maxima[kept], clock, read_as, blocks=listed)

@@ -1,0 +1,63 @@
+"""Return curves read straight from a sample, and the time that a chance per block stands for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .proportions import clopper_pearson
+from .weighted import likelihood_limits
+
+
+class Curve(NamedTuple):
+    """The chance that one block, or member, reaches each level."""
+
+    level: np.ndarray
+    prob: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    n_exceed: np.ndarray
+    status: np.ndarray
+
+
+class BlockClock(NamedTuple):
+    """The length of one block. It is NaN for members, which have no time axis."""
+
+    block: float = np.nan
+    unit: str = ""  # "years", "blocks" where their length is unknown, or "time units" of a model
+
+    @property
+    def runs(self) -> bool:
+        return bool(self.unit)
+
+    def period(self, p: np.ndarray) -> np.ndarray:
+        """The mean time between exceedances. NaN where p is 0 or 1."""
+        return -self.block / np.log1p(-np.where((p > 0) & (p < 1), p, np.nan))
+
+    def chance(self, one_in: np.ndarray) -> np.ndarray:
+        """Per block, of the N-year level: by custom, that with a 1 in N chance in any year."""
+        rate = 1 / one_in if self.unit == "time units" else -np.log1p(-1 / one_in)
+        return -np.expm1(-self.block * rate)
+
+
+def empirical_curve(
+    values: np.ndarray, ratios: np.ndarray | None, levels: np.ndarray, alpha: float
+) -> Curve:
+    """Of independent values, equally weighted or with likelihood ratios."""
+    n, order = len(values), np.argsort(values)
+    below = np.searchsorted(values[order], levels)
+    k = n - below
+    if ratios is None:
+        p, limits = k / n, clopper_pearson(k, np.array(n), alpha)
+    else:
+        weights = ratios[order] / n
+        p, squares = from_above(weights)[below], from_above(weights**2)[below]
+        largest = np.where(p > 0, from_above(weights, np.maximum)[below], weights.max())
+        limits = likelihood_limits(p, np.maximum(squares - p**2 / n, 0), largest, alpha)
+    p = np.minimum(p, 1)
+    status = np.array(["ok", "not reached", "always reached"], object)[(k == 0) + 2 * (k == n)]
+    return Curve(levels, p, np.minimum(limits[0], p), np.maximum(limits[1], p), k, status)
+
+
+def from_above(ascending: np.ndarray, combine: np.ufunc = np.add) -> np.ndarray:
+    """Each element combined with all that follow it, and then a 0."""
+    return np.append(combine.accumulate(ascending[::-1])[::-1], 0)
