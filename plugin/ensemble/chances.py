@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -72,17 +72,27 @@ def chances(
     method: str = "clopper-pearson",
     confidence: float = 95,
 ) -> Chances:
-    design, alpha = ensemble.design, 1 - confidence / 100
-    method_name(design, method)
+    method_name(ensemble.design, method)
+    total = accumulate(ensemble, counter(ensemble.design, thresholds), where, feedback)
+    return from_counter(total, ensemble.design, method, 1 - confidence / 100)
+
+
+def counter(design: Design, thresholds: Thresholds) -> Callable[[int], Any]:
+    """What makes the accumulator that suits the design."""
     if design.kind == "equal":
-        counts = accumulate(ensemble, partial(Counts, thresholds), where, feedback)
-        return from_counts(*counts.finish(), method, alpha)
+        return partial(Counts, thresholds)
     if design.kind == "stratified":
-        make = partial(StratumCounts, thresholds, np.asarray(design.stratum))
-        strata = accumulate(ensemble, make, where, feedback).strata
-        return from_strata([stratum.finish() for stratum in strata], design, method, alpha)
-    sums = partial(WeightSums, thresholds, design.member_weights, design.kind == "likelihood")
-    return _from_weights(accumulate(ensemble, sums, where, feedback), method, alpha)
+        return partial(StratumCounts, thresholds, np.asarray(design.stratum))
+    return partial(WeightSums, thresholds, design.member_weights, design.kind == "likelihood")
+
+
+def from_counter(total: Any, design: Design, method: str, alpha: float) -> Chances:
+    if design.kind == "equal":
+        k, n = total.finish()
+        return from_counts(k, n, method, alpha)
+    if design.kind == "stratified":
+        return from_strata([stratum.finish() for stratum in total.strata], design, method, alpha)
+    return _from_weights(total, method, alpha)
 
 
 def chance_windows(
@@ -156,7 +166,7 @@ def _from_weights(total: WeightSums, method: str, alpha: float) -> Chances:
             scale = 1 / valid.real if peaks is None else len(total.weights) / n
             p, q1 = pairs.real * scale, pairs.imag * scale**2
             if peaks is not None:
-                h = np.where(p > 0, peaks[level, cell], h) * scale
+                h = weighted.likelihood_step(peaks[level, cell], h, exceed) * scale
                 variance = np.maximum(q1 - p**2 / n, 0)
                 limits = weighted.likelihood_limits(p, variance, h, alpha)
                 return Chance(np.minimum(p, 1), *limits, variance, exceed, n, q1, h)

@@ -56,8 +56,9 @@ class Ensemble:
         return self.grid
 
     def thresholds(self, text: str) -> Thresholds:
+        quantity = self.quantity
         return parse_thresholds(
-            text, self.quantity.unit, self.reading.density, self.quantity.arrival
+            text, quantity.unit, self.reading.density, quantity.arrival, quantity.horizon
         )
 
     def subset(self, indices: Any, design: Design | None = None) -> "Ensemble":

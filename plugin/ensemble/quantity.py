@@ -230,7 +230,7 @@ def _over_time(
         if len(onset.values) > 1:
             raise InputError("TIME takes one threshold for arrival, such as 'arrival 0.2 mg/m3'.")
         quantity = quantity._replace(onset=float(onset.values[0]))
-    horizon = np.inf if isinstance(timing.end, tuple) else clock.nominal()[plan.steps[-1]]
+    horizon = clock.nominal()[plan.steps[-1]]
     return quantity._replace(unit="h", arrival=True, horizon=float(horizon))
 
 

@@ -34,9 +34,13 @@ def parse_thresholds(
     unit: str | None,
     density: float | None = None,
     arrival: bool = False,
+    horizon: float = np.inf,
     parameter: str = "THRESHOLDS",
 ) -> Thresholds:
-    """`unit` is the data's. Thresholds in several units are shown in the first of them."""
+    """`unit` is the data's. Thresholds in several units are shown in the first of them.
+
+    `horizon` is the hour up to which arrivals are known.
+    """
     text = PRESETS.get(text.strip().lower(), text)
     if text.strip().isalpha():
         raise InputError(
@@ -63,6 +67,11 @@ def parse_thresholds(
             ) from None
     if arrival and values.min() < 0:
         raise InputError(f"{parameter}: a time until arrival cannot be negative.")
+    if arrival and values.max() > horizon:
+        raise InputError(
+            f"{parameter} asks about arrival within {values.max():g} h, but the steps end at "
+            f"{horizon:g} h, and ash may have come later. Give at most {horizon:g} h."
+        )
     values, first = np.unique(values, return_index=True)
     return Thresholds(shown[first], shown_unit or unit or "", values, arrival)
 
