@@ -1,0 +1,44 @@
+"""The built-in fit: figures derived from the Global Volcanism Program's database, by volcano."""
+
+import json
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..version import RESOURCES
+from .records import RECORD
+from .sizes import SizePrior
+
+CONSTANTS, FIGURES = "eruption_fit.json", "eruption_fit.csv"
+
+
+class BuiltIn(NamedTuple):
+    credit: str
+    last_year: int
+    priors: dict[str, tuple[float, float]]  # each class's a and b
+    sizes: SizePrior
+    place: dict[str, int]  # of each volcano number
+    classes: dict[int, np.ndarray]  # by GVP version: places in CLASSES, -1 if it is not listed
+    records: np.ndarray  # from GVP 5, or from GVP 4 for the volcanoes that it dropped
+
+    def listed(self, version: int) -> dict[str, int]:
+        """The class of every volcano in one version of GVP."""
+        pairs = zip(self.place, self.classes[version].tolist(), strict=True)
+        return {number: code for number, code in pairs if code >= 0}
+
+
+@cache
+def built_in() -> BuiltIn:
+    constants = json.loads((RESOURCES / CONSTANTS).read_text("utf-8"))
+    figures = np.loadtxt(RESOURCES / FIGURES, delimiter=",", encoding="utf-8")
+    numbers, four, five = figures[:, :3].astype(int).T
+    return BuiltIn(
+        constants["credit"],
+        constants["last_year"],
+        constants["priors"],
+        SizePrior(**constants["sizes"]),
+        {str(number): place for place, number in enumerate(numbers)},
+        {4: four, 5: five},
+        figures[:, 3:].copy().view(RECORD)[:, 0],
+    )

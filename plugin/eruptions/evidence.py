@@ -1,0 +1,195 @@
+"""Which record each volcano gets, and which volcanoes the class priors are fitted to.
+
+Priors always come from the whole world: from the user's catalogue if it is a global one, and
+otherwise from the built-in fit. So a volcano's rates do not depend on what else is selected.
+"""
+
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError, listing
+from ..feedback import Feedback
+from .builtin import built_in
+from .catalogue import Eruptions, Volcanoes
+from .classes import OTHER, class_of
+from .completeness import REGIONS, complete_after, region_of
+from .options import FrequencyInput
+from .records import no_records, summarise
+
+OWN, UNKNOWN = "record from the eruption table", "class prior only: no record"
+FEWER = "the table has under half of the eruptions that GVP lists"
+LAST_OF_GVP_4 = 2022
+
+
+class Group(NamedTuple):
+    """Some volcanoes and what is known of them."""
+
+    numbers: list[str]
+    classes: np.ndarray  # places in CLASSES
+    records: np.ndarray
+
+
+class Evidence(NamedTuple):
+    subjects: Group  # the volcanoes asked about
+    world: Group  # those that the priors are fitted to
+    sources: list[str]  # of each subject's record
+    stored: bool  # whether `world` is the built-in one
+    last_year: int
+    description: str
+
+
+def gather(
+    volcanoes: Volcanoes, eruptions: Eruptions | None, options: FrequencyInput, feedback: Feedback
+) -> Evidence:
+    evidence = _stored_evidence(volcanoes)
+    if eruptions is None:
+        _check_stored_suffices(options)
+    else:
+        evidence = _with_table(evidence, volcanoes, eruptions, options, feedback)
+    if unknown := [
+        n for n, s in zip(volcanoes.names, evidence.sources, strict=True) if s == UNKNOWN
+    ]:
+        feedback.warn(
+            "No record was found under the numbers of these volcanoes, so they get the average "
+            f"rates of their type: {listing(unknown, 6)}."
+        )
+    return evidence
+
+
+def _stored_evidence(volcanoes: Volcanoes) -> Evidence:
+    fit = built_in()
+    at = np.array([fit.place.get(number, -1) for number in volcanoes.numbers])
+    known, current = at >= 0, fit.classes[5] >= 0
+    records = no_records(len(at))
+    records[known] = fit.records[at[known]]
+    stored_classes = np.where(current, fit.classes[5], fit.classes[4])[at]
+    classes = np.where(known, stored_classes, [class_of(kind) for kind in volcanoes.types])
+    sources = np.where(known, np.where(current[at], "GVP 5 record", "GVP 4 record"), UNKNOWN)
+    world = Group(list(fit.listed(5)), fit.classes[5][current], fit.records[current])
+    subjects = Group(volcanoes.numbers, classes, records)
+    description = f"The built-in fit, to the end of {fit.last_year}. {fit.credit}"
+    return Evidence(subjects, world, sources.tolist(), True, fit.last_year, description)
+
+
+def _check_stored_suffices(options: FrequencyInput) -> None:
+    last = built_in().last_year
+    _check_last_year(options.last_year, last, "The built-in fit")
+    changed = {
+        "An earlier LAST_YEAR": options.last_year not in (None, last),
+        "COMPLETENESS": options.completeness != "50",
+        "COMPLETENESS_TABLE": options.completeness_table is not None,
+        "UNCERTAIN": options.uncertain,
+    }
+    if name := next((name for name in changed if changed[name]), None):
+        raise InputError(
+            f"{name} needs the eruptions themselves, which the built-in fit does not hold. Set "
+            "ERUPTIONS to an eruption list from volcano.si.edu."
+        )
+
+
+def _check_last_year(wanted: int | None, last: int, source: str) -> None:
+    if wanted is not None and wanted > last:
+        raise InputError(
+            f"{source} is complete only to the end of {last}, so LAST_YEAR cannot be {wanted}: "
+            "the missing years would count as quiet ones. Leave it empty."
+        )
+
+
+def _last_year(eruptions: Eruptions, wanted: int | None, feedback: Feedback) -> int:
+    latest = eruptions.last_year or date.today().year
+    _check_last_year(wanted, latest, eruptions.source)
+    if wanted is not None or eruptions.last_year:
+        return latest if wanted is None else wanted
+    assumed = int(np.fmax.reduce(eruptions.year, initial=built_in().last_year))
+    feedback.warn(
+        f"{eruptions.source} does not show when it was compiled, so it is taken to run to the end "
+        f"of {assumed}. Set LAST_YEAR if it does not."
+    )
+    return assumed
+
+
+def _with_table(
+    stored: Evidence,
+    volcanoes: Volcanoes,
+    eruptions: Eruptions,
+    options: FrequencyInput,
+    feedback: Feedback,
+) -> Evidence:
+    fit, last = built_in(), _last_year(eruptions, options.last_year, feedback)
+    version = 5 if (eruptions.year > LAST_OF_GVP_4).any() else 4
+    listed, present = fit.listed(version), set(eruptions.volcano.tolist()) - {""}
+    extract, worldwide = _extent(eruptions, present)
+    covered = present | set(listed) if worldwide else present
+    # A table cut off at some year is no witness to the years before it.
+    opening = np.fmin.reduce(eruptions.year) - 1 if extract else -np.inf
+
+    def records_of(numbers: list[str]) -> np.ndarray:
+        after = complete_after(numbers, options.completeness, options.completeness_table)
+        if undated := [n for n, a in zip(numbers, after[:, 0], strict=True) if np.isnan(a)]:
+            raise InputError(
+                f"There are no completeness dates for volcano {listing(undated, 6)}, as they go by "
+                "GVP's six-digit numbers. Use those, or add a row to COMPLETENESS_TABLE."
+            )
+        return summarise(numbers, eruptions, np.maximum(after, opening), last, options.uncertain)
+
+    numbers, classes, records = stored.subjects
+    mine = np.array([number in covered for number in numbers])
+    own = records_of([number for number in numbers if number in covered])
+    sources = np.array(stored.sources, object)
+    sources[mine] = OWN
+    short = np.flatnonzero(mine)[2 * own["listed"].sum(1) + 4 < records["listed"][mine].sum(1)]
+    if extract and len(short):
+        sources[short] = f"{OWN}; {FEWER}"
+        feedback.warn(
+            f"{eruptions.source} has far fewer eruptions than GVP lists for "
+            f"{listing([volcanoes.names[i] for i in short], 6)}. It counts as complete from "
+            f"{opening + 1:.0f} at the earliest. If it was filtered in any other way, such as by "
+            "VEI, the rates are too low: give the whole record, or none."
+        )
+    records[mine] = own
+    if (others := ~mine & (sources != UNKNOWN)).any():
+        feedback.warn(
+            f"{eruptions.source} does not cover {others.sum():,} of the volcanoes, which take "
+            f"their built-in record: {listing(np.array(volcanoes.names)[others], 6)}."
+        )
+    for row in np.flatnonzero(mine):
+        usual = listed.get(numbers[row], classes[row]) if worldwide else classes[row]
+        classes[row] = class_of(volcanoes.types[row], OTHER) if volcanoes.types[row] else usual
+    text = f"{eruptions.source}, to the end of {last}"
+    stored = stored._replace(sources=sources.tolist(), last_year=last)
+    if not worldwide:
+        text += f". It is no complete global catalogue, so the priors are built in. {fit.credit}"
+        return stored._replace(description=text)
+
+    given = dict(zip(numbers, classes.tolist(), strict=True))
+    if any(_share_within(fit.listed(v), given) > 0.98 for v in (4, 5)):
+        listed = {n: code for n, code in given.items() if n in covered and region_of(n)}
+    world = Group(list(listed), np.array(list(listed.values())), records_of(list(listed)))
+    if (world.records["count"] > 0).sum() < 30:
+        raise InputError(
+            f"Too few eruptions fall between the completeness dates and {last} to fit the "
+            "classes. Set a later LAST_YEAR, or earlier dates."
+        )
+    text += f", with priors fitted to {len(listed):,} volcanoes worldwide."
+    return stored._replace(world=world, stored=False, description=text)
+
+
+def _share_within(some: dict[str, int], others: dict[str, int]) -> float:
+    return len(some.keys() & others.keys()) / len(some)
+
+
+def _extent(eruptions: Eruptions, present: set[str]) -> tuple[bool, bool]:
+    """Whether the table lacks many eruptions of its own volcanoes, and whether it is global."""
+    fit = built_in()
+    expected = fit.records["listed"].sum(1) * (fit.classes[5] >= 0)
+    found = np.array([number in present for number in fit.place])
+    rows = sum(number in fit.place for number in eruptions.volcano[eruptions.confirmed].tolist())
+    extract = rows < 0.8 * expected[found].sum()
+    regions = np.array([number[:2] for number in fit.place])
+    everywhere = all(
+        expected[found & (regions == key)].sum() >= 0.7 * expected[regions == key].sum()
+        for key in REGIONS
+    )
+    return extract, everywhere and not extract and found[expected > 0].mean() > 0.95

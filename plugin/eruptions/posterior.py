@@ -1,0 +1,36 @@
+"""What either model concludes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..feedback import Feedback
+from .records import BINS
+
+ROWS = ("any", *BINS)
+LEVELS = (0.05, 0.5, 0.95)
+ONE_ERUPTION = "rests on one eruption"
+
+
+class Posterior(NamedTuple):
+    """Annual rates. The first axis is volcanoes; values are NaN where the model has no result."""
+
+    mean: np.ndarray  # by bin
+    products: np.ndarray  # the mean product of each two bins' rates
+    percentiles: Callable[[Feedback], np.ndarray]  # by (volcano, ROWS, LEVELS)
+    draw: Callable[[int, np.random.Generator, int], np.ndarray]  # one volcano's, by (draw, bin)
+    counts: np.ndarray  # the eruptions behind each of ROWS
+    after: np.ndarray  # and the year after which they were counted
+    single: np.ndarray  # by bin: whether just one eruption supports the rate
+    classes: list[str]
+    notes: list[str]
+    class_table: list[dict]
+    weights: list[str]  # of the schemes, for each volcano
+    weight_table: list[dict]
+
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The means and covariances of ROWS."""
+        adding = np.vstack([np.ones(len(BINS)), np.eye(len(BINS))])
+        covariance = self.products - self.mean[:, :, None] * self.mean[:, None, :]
+        return self.mean @ adding.T, adding @ covariance @ adding.T

@@ -1,0 +1,103 @@
+"""Ways of grouping volcanoes into classes of analogues."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.tables.table import Table
+from .catalogue import TYPE, Volcanoes, volcano_numbers
+from .classes import CLASSES, class_of
+from .completeness import REGIONS, region_of
+from .evidence import Evidence, Group
+from .options import FrequencyInput
+
+BY_TYPE = "A1"
+
+
+class Scheme(NamedTuple):
+    name: str
+    subjects: np.ndarray  # each volcano's class, or "" if the scheme leaves it out
+    world: np.ndarray
+    parents: dict[str, np.ndarray]  # the wider pool for a class that proves too small
+
+    def members(self, label: str) -> np.ndarray:
+        return self.world == label
+
+    def labels(self) -> list[str]:
+        return sorted({*self.subjects.tolist(), *self.world.tolist()} - {""})
+
+
+def by_type(evidence: Evidence) -> Scheme:
+    names = np.array(CLASSES, object)
+    return Scheme(BY_TYPE, names[evidence.subjects.classes], names[evidence.world.classes], {})
+
+
+def by_type_and_region(evidence: Evidence) -> Scheme:
+    parents = {}
+
+    def labels(group: Group) -> np.ndarray:
+        found = []
+        for number, code in zip(group.numbers, group.classes, strict=True):
+            region = REGIONS[key][0] if (key := region_of(number)) else "no region"
+            found.append(f"{CLASSES[code]}, {region}")
+            if found[-1] not in parents:
+                parents[found[-1]] = evidence.world.classes == code
+        return np.array(found, object)
+
+    return Scheme(f"{BY_TYPE} regional", labels(evidence.subjects), labels(evidence.world), parents)
+
+
+def schemes_for(volcanoes: Volcanoes, evidence: Evidence, options: FrequencyInput) -> list[Scheme]:
+    """Those by type first, then the user's."""
+    found = [by_type(evidence)] if options.pool != "regional" else []
+    found += [by_type_and_region(evidence)] if options.pool != "global" else []
+    own = {}
+    if options.class_field:
+        own[options.class_field] = _first_listing(volcanoes.table, options.class_field)
+    if options.class_table is not None:
+        own |= _from_table(options.class_table)
+    if options.own_classes_only and not own:
+        raise InputError("OWN_CLASSES_ONLY needs classes: set CLASS_FIELD or CLASS_TABLE.")
+    for name, classes in own.items():
+        subjects, world = (
+            np.array([classes.get(number, "") for number in group.numbers], object)
+            for group in (evidence.subjects, evidence.world)
+        )
+        if not (subjects != "").any():
+            raise InputError(
+                f"The scheme {name!r} gives none of the volcanoes a class. Check its volcano "
+                "numbers; a list of analogues must include the volcano that they stand for."
+            )
+        if all(class_of(label, -1) >= 0 for label in set(classes.values())):
+            # These are volcano types, whose analogues are the whole world's.
+            subjects = np.array([c and CLASSES[class_of(c)] for c in subjects], object)
+            world = by_type(evidence).world
+        found.append(
+            Scheme(f"{name} (own)" if name.startswith(BY_TYPE) else name, subjects, world, {})
+        )
+    return found
+
+
+def is_own(scheme: Scheme) -> bool:
+    return scheme.name not in (BY_TYPE, f"{BY_TYPE} regional")
+
+
+def _from_table(table: Table) -> dict[str, dict[str, str]]:
+    name = Path(table.source).stem
+    fields = [field for field in table.columns if field.casefold().startswith("class")]
+    if len(fields) > 1:
+        return {field: _first_listing(table, field) for field in fields}
+    if field := next(iter(fields), None) or table.find(*TYPE):
+        return {name: _first_listing(table, field)}
+    return {name: dict.fromkeys(filter(None, volcano_numbers(table)), "listed analogues")}
+
+
+def _first_listing(table: Table, field: str) -> dict[str, str]:
+    classes: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    for number, label in zip(volcano_numbers(table), table.text(field), strict=True):
+        if number and label:
+            classes.setdefault(number, spellings.setdefault(label.casefold(), label))
+    return classes

@@ -1,0 +1,164 @@
+"""The eruption-frequency report, and the colours of its map layer."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import listing
+from ..eruptions.posterior import ONE_ERUPTION, ROWS
+from ..eruptions.study import Study
+from . import styles
+from .figures import COLOURS, log_axis, new_figure, plain
+from .page import Page
+from .words import percent
+
+PANELS, BARS, LISTED = 12, 25, 100
+FLOOR = 1e-8  # per year: the foot of the plots
+ERUPTING, NO_RESULT = "eruption under way", "no result"
+PERIODS = (10_000, 1000, 100, 10)
+ACTIVITY = (
+    "rarer than 1 in 10,000 years",
+    *(f"1 in {years // 10:,} – {years:,} years" for years in PERIODS[:-1]),
+    "more than 1 in 10 years",
+)
+
+
+def activity(mean: np.ndarray, erupting: np.ndarray) -> np.ndarray:
+    """The map's categories. A volcano that never stops must not look quiet."""
+    labels = np.array(ACTIVITY, object)[np.searchsorted(1 / np.array(PERIODS), mean)]
+    labels[np.isnan(mean)], labels[erupting] = NO_RESULT, ERUPTING
+    return labels
+
+
+def activity_style(label_field: str) -> styles.Style:
+    colours = dict(zip(ACTIVITY, styles.ramp(styles.HEAT[:-1], len(ACTIVITY)), strict=True))
+    colours |= {ERUPTING: styles.PURPLES[-1], NO_RESULT: "#bdbdbd"}
+    style = styles.categories({label: (colour, label) for label, colour in colours.items()})
+    return style._replace(field="activity", label_field=label_field)
+
+
+def once_in(rate: float) -> str:
+    """A return period, to two figures."""
+    if not rate > 0:
+        return "–"
+    years = float(f"{1 / rate:.2g}")
+    return "over 100 million" if years > 1e8 else f"{years:,.8g}" if years < 1e8 else "100 million"
+
+
+def frequency_page(study: Study, fields: Mapping[str, np.ndarray], order: np.ndarray) -> Page:
+    """`fields` are the table's, by (ROWS, volcano); `order` ranks the volcanoes."""
+    page, erupting = Page("Eruption frequency and magnitude"), study.erupting()
+    names, mean, years = np.array(study.volcanoes.names), fields["mean"], fields["years"].item()
+    known = order[~np.isnan(mean[0, order])]
+    if len(known):
+        top = known[mean[0, known].argmax()]
+        subject = f"Of {len(known):,} volcanoes, {names[top]} starts eruptions most often:"
+        page.lead(
+            f"{subject if len(known) > 1 else f'{names[top]} starts an eruption'} about once in "
+            f"{once_in(mean[0, top])} years, a chance of {percent(fields['chance'][0, top])} in "
+            f"{years:g} years. One of VEI 4 or more begins there about once in "
+            f"{once_in(mean[2:, top].sum())} years."
+        )
+    if erupting.any():
+        page.text(
+            f"Erupting when the record ends: {listing(names[order[erupting[order]]], 60)}. The "
+            "rates count only new eruptions, so they understate a volcano that seldom stops."
+        )
+    page.note("These are long-run rates per year. They say nothing about unrest today.")
+    if len(known):
+        by_rate = known[np.argsort(-mean[0, known], kind="stable")]
+        shown = by_rate[:PANELS]
+        page.heading("Rates by size" + f": the {PANELS} most active" * (len(known) > PANELS))
+        page.figure(
+            _panels(names, fields, shown),
+            "Dots are mean rates, bars the 90% credible intervals and dashes the medians. For the "
+            "largest eruptions, a small chance of a high rate can lift the mean above the bar. A "
+            "hollow dot rests on one eruption.",
+        )
+        if len(known) > 1:
+            page.heading("Volcanoes compared").figure(
+                _ranking(names, fields, by_rate[:BARS], erupting),
+                "Mean rates with their 90% credible intervals. * marks an eruption under way.",
+            )
+    listed = order[:LISTED]
+    counts, since = (fields[name][0, listed].tolist() for name in ("n_erupt", "from_year"))
+    page.heading("Volcanoes and their evidence").table({
+        "Volcano": names[listed].tolist(),
+        "Class": fields["class"][0, listed],
+        "Eruptions counted": ["–" if n is None else f"{n} since {y}" for n, y in zip(counts, since, strict=True)],
+        "Any size: once in (years)": [once_in(rate) for rate in mean[0, listed]],
+        "VEI 4+: once in (years)": [once_in(rate) for rate in mean[2:, listed].sum(0)],
+        f"Any size: chance in {years:g} years": ["–" if np.isnan(p) else percent(p) for p in fields["chance"][0, listed]],
+        "Status": fields["status"][0, listed],
+    })  # fmt: skip
+    if len(order) > LISTED:
+        page.note(f"The first {LISTED} of {len(order):,} volcanoes. The table has them all.")
+    used = {label for labels in study.posterior.classes for label in labels.split("; ")}
+    page.heading("Analogue classes").table(_columns(
+        [row for row in study.posterior.class_table if row["class"] in used],
+        {"scheme": "Scheme", "class": "Class", "volcanoes": "Volcanoes", "active": "With eruptions",
+         "mean": "Mean rate per year", "sd": "Its spread (sd)", "status": "Status"},
+    ))  # fmt: skip
+    if weights := study.posterior.weight_table:
+        page.heading("Weights of the schemes").table(_columns(weights, {
+            "schemes": "Where these apply", "scheme": "Scheme", "weight": "Weight",
+            "scored_on": "Volcanoes scored", "elpd_diff": "Log score against the best",
+        }))  # fmt: skip
+    return page
+
+
+def _columns(rows: Sequence[dict], headings: Mapping[str, str]) -> dict[str, list]:
+    return {heading: [row[field] for row in rows] for field, heading in headings.items()}
+
+
+def _panels(names: np.ndarray, fields: Mapping[str, np.ndarray], shown: np.ndarray) -> Any:
+    cols = min(4, len(shown))
+    rows = -(-len(shown) // cols)
+    figure, axes = new_figure(rows, cols, (max(5, 2.2 * cols), max(3.2, 1.9 * rows + 0.5)))
+    mean, p05, p50, p95 = (fields[name][1:, shown].T for name in ("mean", "p05", "p50", "p95"))
+    foot = max(FLOOR, mean[mean > 0].min() / 30)
+    at = np.arange(mean.shape[1])
+    for rank, (panel, volcano) in enumerate(zip(axes, shown, strict=False)):
+        single = np.array([ONE_ERUPTION in status for status in fields["status"][1:, volcano]])
+        panel.vlines(
+            at,
+            p05[rank].clip(foot / 2),
+            p95[rank].clip(foot / 2),
+            COLOURS[0],
+            alpha=0.3,
+            linewidth=7,
+        )
+        panel.plot(at, p50[rank].clip(foot / 9), "_", color="#333333", markersize=9)
+        faces = np.where(single, "#ffffff", COLOURS[0]).tolist()
+        panel.scatter(at, mean[rank].clip(foot / 9), 26, faces, edgecolors=COLOURS[0], zorder=3)
+        panel.set(xlim=(-0.5, 4.5), ylim=(foot, 3 * max(p95.max(), mean.max())))
+        log_axis(panel.yaxis)
+        panel.set_xticks(at, [row.replace("<=", "≤") for row in ROWS[1:]])
+        panel.set_title(plain(names[volcano], 22), fontsize=10, loc="left", y=1)
+        panel.tick_params(labelsize=8, labelleft=rank % cols == 0)
+    for panel in axes[len(shown) :]:
+        panel.remove()
+    figure.supxlabel("VEI", fontsize=10)
+    figure.supylabel("Eruptions per year", fontsize=10)
+    return figure
+
+
+def _ranking(
+    names: np.ndarray, fields: Mapping[str, np.ndarray], shown: np.ndarray, erupting: np.ndarray
+) -> Any:
+    figure, axes = new_figure(1, 2, (8.7, 1 + 0.21 * len(shown)), sharey=True)
+    at = np.arange(len(shown))
+    for panel, row, title in zip(axes, (0, 2), ("Any size", "VEI 4"), strict=True):
+        mean, p05, p95 = (fields[name][row, shown] for name in ("mean", "p05", "p95"))
+        foot = max(FLOOR, mean.min() / 30)
+        panel.hlines(at, p05.clip(foot / 2), p95.clip(foot / 2), COLOURS[0], alpha=0.3, linewidth=6)
+        panel.plot(mean.clip(foot / 2), at, "o", color=COLOURS[0], markersize=5)
+        panel.set(
+            xlim=(foot, 2 * max(p95.max(), mean.max(), foot)), xlabel=f"{title}: eruptions per year"
+        )
+        log_axis(panel.xaxis)
+        panel.tick_params(labelsize=9)
+    axes[0].set_yticks(at, [plain(names[v], 28) + " *" * bool(erupting[v]) for v in shown])
+    axes[0].set_ylim(len(shown) - 0.4, -0.6)
+    return figure
