@@ -113,7 +113,8 @@ def warn_if_uneven(catalogue: Catalogue, months: np.ndarray, feedback: Feedback)
 def _period(start: str, end: str) -> tuple[np.datetime64, np.datetime64]:
     """The first and last second. A year, month or day as the end includes the whole of it."""
     first, last = _typed(start, "START"), _typed(end, "END")
-    period = first.astype("datetime64[s]"), (last + 1).astype("datetime64[s]") - SECOND
+    after = last + np.ones((), last.dtype.str.replace("M8", "m8"))
+    period = first.astype("datetime64[s]"), after.astype("datetime64[s]") - SECOND
     if period[1] < period[0]:
         raise InputError(f"END ({end}) is before START ({start}). Swap them.")
     return period
@@ -149,7 +150,7 @@ def _dates(table: Table, field: str | None) -> tuple[np.ndarray, list[str]]:
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     dates = months.astype("datetime64[s]") + ((day - 1) * 24 + hour) * 3600 * SECOND
     valid &= (dates.astype("datetime64[M]") == months) & (values % 1 == 0).all(1)
-    return np.where(valid, dates, np.datetime64("NaT")), [*parts, clock] if clock else parts
+    return np.where(valid, dates, np.datetime64("NaT", "s")), [*parts, clock] if clock else parts
 
 
 def _regime_field(table: Table, field: str | None, used: list[str]) -> str | None:

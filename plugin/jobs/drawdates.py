@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from ..ensemble import catalogue as catalogues
-from ..ensemble.drawing import Strata, draw_starts, stratum_deviations, stratify
+from ..ensemble.drawing import Strata, draw_starts, stratify, stratum_deviations
 from ..ensemble.seasons import parse_seasons
 from ..ensemble.thresholds import parse_numbers
 from ..errors import InputError, listing

@@ -16,7 +16,7 @@ MARKERS = "os^Dv"
 def some_sites(prob: np.ndarray) -> np.ndarray:
     """The sites with the highest chances, among those that any member reaches."""
     total = np.nan_to_num(prob).sum(0)
-    return np.argsort(-total, kind="stable")[: min(SITES, np.count_nonzero(total))]
+    return np.argsort(-total, kind="stable")[: np.count_nonzero(total)][:SITES]
 
 
 def against_threshold(

@@ -64,13 +64,14 @@ def convergence_page(
         )
     page.figure(
         _widths(sizes, confidence),
-        f"Width of the {confidence:g}% Clopper-Pearson interval for any chance, with equal weights.",
+        f"Width of the {confidence:g}% Clopper-Pearson interval for equally weighted members.",
     )
+    titles = {"variance": "Variance", "rel_var": "Relative variance"}
     page.heading("Variance against threshold").figure(
-        _pair(names, sites, levels, variances, {"variance": "Variance", "rel_var": "Relative variance"}, True),
+        _pair(names, sites, levels, variances, titles, True),
         "Variance of the estimated chance, and the same over the squared chance. Rare events have "
         "a small variance, but a large one for their size.",
-    )  # fmt: skip
+    )
     if "saving" in variances:
         shares = {field: 100 * variances[field] for field in ("raw_saving", "saving")}
         titles = {"raw_saving": "Between strata, as sampled (%)", "saving": "Runs saved (%)"}

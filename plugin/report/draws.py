@@ -34,7 +34,7 @@ def draws_page(catalogue: Catalogue, strata: Table, summary: str, usage: str) ->
 
 def _regimes(catalogue: Catalogue) -> Any:
     counts = np.bincount(catalogue.regime)
-    shown = np.argsort(-counts, kind="stable")[: min(MOST_REGIMES, np.count_nonzero(counts))]
+    shown = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)][:MOST_REGIMES]
     regime, days = catalogue.spells()
     least, low, median, high, most = np.array(
         [np.quantile(days[regime == code], [0, 0.25, 0.5, 0.75, 1]) for code in shown]

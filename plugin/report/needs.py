@@ -19,11 +19,11 @@ def needs_page(
     if np.isnan(needed).all():
         page.lead("No run reaches a threshold at any site, so only lower limits can be given.")
     else:
-        level, site = np.unravel_index(np.nanargmax(needed), needed.shape)
+        hardest, where = divmod(int(np.nanargmax(needed)), len(names))
         page.lead(
-            f"For {goal}, the hardest case that some run reaches is a value {levels.labels[level]} "
-            f"at {names[site]}. It needs about {needed[level, site]:,.0f} members; the ensemble "
-            f"has {size:,}."
+            f"For {goal}, the hardest case that some run reaches is a value "
+            f"{levels.labels[hardest]} at {names[where]}. It needs about "
+            f"{needed[hardest, where]:,.0f} members; the ensemble has {size:,}."
         )
     page.note(
         f"The numbers are for members drawn at random, and rest on the chances {CONDITIONAL} as "

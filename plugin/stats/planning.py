@@ -69,7 +69,7 @@ def pilot_deviations(
 
 
 def draw(rng: np.random.Generator, available: int, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """`size` of `available` items, none again until all are used, and how often each came before."""
+    """`size` of `available` items, none twice until all are used, and each one's earlier uses."""
     before, place = np.divmod(np.arange(size), available)
     return rng.choice(available, min(size, available), replace=False)[place], before
 
