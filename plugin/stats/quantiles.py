@@ -86,7 +86,8 @@ class Tail(NamedTuple):
         p, q1, n = self.p[cell, r], self.squares[cell, r], self.n[cell]
         if self.design.kind == "likelihood":
             variance = np.maximum(q1 - p**2 / n, 0)
-            return weighted.likelihood_limits(p, variance, self.largest[cell, r], alpha)
+            h = weighted.likelihood_step(self.largest[cell, r], self.largest[cell, 0], r)
+            return weighted.likelihood_limits(p, variance, h, alpha)
         q0 = np.maximum(self.squares[cell, -1] - q1, 0)
         sums = weighted.Sums(np.where(r >= n, 1, p), q1, q0, self.largest[cell, 0])
         limits = weighted.weighted_limits(sums, sums.variance, "clopper-pearson", alpha)

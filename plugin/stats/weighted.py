@@ -41,8 +41,17 @@ def weighted_limits(sums: Sums, variance: np.ndarray, method: str, alpha: float)
     return np.where(p <= 0, 0, np.minimum(lower, p)), np.where(p >= 1, 1, np.maximum(upper, p))
 
 
+def likelihood_step(exceeding: np.ndarray, overall: np.ndarray, k: np.ndarray) -> np.ndarray:
+    """What one more exceeding member could add, from the largest ratios of the k and of all.
+
+    A few exceeding members may all happen to be light, so the heaviest of all counts as one more
+    in a geometric mean. Without it, coverage stays near 89% at any n where k is small.
+    """
+    return np.where(exceeding > 0, exceeding ** (k / (k + 1)) * overall ** (1 / (k + 1)), overall)
+
+
 def likelihood_limits(p: np.ndarray, variance: np.ndarray, h: np.ndarray, alpha: float) -> Limits:
-    """`h` is the largest ratio over n among the members that exceed, or among all if none does."""
+    """`h` is from `likelihood_step`. Like p, it is made of ratios over n."""
     lower = gamma_quantile(alpha / 2, p, variance)
     return clipped((lower, gamma_quantile(1 - alpha / 2, p + h, variance + h**2)))
 
