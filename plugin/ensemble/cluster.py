@@ -1,6 +1,8 @@
 """The engine's work on dask.distributed. Workers read the files; only partial results travel."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from ..errors import InputError
@@ -14,7 +16,7 @@ def by_members(address: str, fold: Callable, count: int, feedback: Feedback) -> 
     with _connect(address) as client:
         batches = min(count, BATCHES_PER_THREAD * _threads(client))
         shares = [range(count * i // batches, count * (i + 1) // batches) for i in range(batches)]
-        for _, part in _completed(client, fold, shares, _never_cancelled, feedback):
+        for _, part in _completed(client, partial(fold, check=lambda: None), shares, feedback):
             yield part
 
 
@@ -22,7 +24,7 @@ def by_windows(
     address: str, task: Callable, spans: Sequence[slice], feedback: Feedback
 ) -> Iterator[tuple[slice, Any]]:
     with _connect(address) as client:
-        yield from _completed(client, task, spans, None, feedback)
+        yield from _completed(client, partial(task, feedback=Feedback()), spans, feedback)
 
 
 def _connect(address: str) -> Any:
@@ -40,34 +42,28 @@ def _threads(client: Any) -> int:
     return max(2, sum(client.nthreads().values()))
 
 
-def _never_cancelled() -> None:
-    """Workers are not asked to stop: closing the client drops their tasks."""
-
-
-def _run(task: Callable, item: Any, check: Callable | None) -> Any:
-    return task(item, check or Feedback())
-
-
 def _completed(
-    client: Any, task: Callable, items: Sequence[Any], check: Callable | None, feedback: Feedback
+    client: Any, task: Callable, items: Sequence[Any], feedback: Feedback
 ) -> Iterator[tuple[Any, Any]]:
-    """Dask reruns what a lost worker held; a result counts only when it has been fetched."""
-    from distributed import KilledWorker, wait
+    """Dask reruns what a lost worker held, and a result counts only once it has been fetched.
 
-    waiting = list(reversed(items))
+    To cancel, it is enough to close the client.
+    """
+    from distributed import KilledWorker
+
+    waiting, most = list(reversed(items)), 2 * _threads(client)  # which bounds the results held
     running: dict[Any, Any] = {}
-    for finished in range(len(items)):
-        while waiting and len(running) < 2 * _threads(client):  # bounds the results held
-            item = waiting.pop()
-            running[client.submit(_run, task, item, check, pure=False)] = item
-        while not (done := [future for future in running if future.done()]):
-            feedback.check(finished / len(items))
-            try:
-                wait(list(running), timeout=0.2, return_when="FIRST_COMPLETED")
-            except TimeoutError:
-                continue
+    finished: SimpleQueue[Any] = SimpleQueue()
+    while waiting or running:
+        feedback.check(1 - (len(waiting) + len(running)) / len(items))
+        while waiting and len(running) < most:
+            future = client.submit(task, waiting[-1], pure=False)
+            running[future] = waiting.pop()
+            future.add_done_callback(finished.put)
         try:
-            yield running.pop(done[0]), done[0].result()
+            future = finished.get(timeout=0.2)
+            yield running.pop(future), future.result()
+        except Empty:
+            continue
         except KilledWorker as error:
             raise InputError(f"Workers kept dying. Give each more memory. {error}") from None
-        feedback.check((finished + 1) / len(items))

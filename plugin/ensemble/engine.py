@@ -13,6 +13,7 @@ from ..threads import in_parallel, shared_out, workers
 from .accumulator import Accumulator, Cells, Nothing, Stack
 from .ensemble import Ensemble
 from .gaps import GapAudit, ambiguous_gaps
+from .interleaved import unstacked
 from .sites import Probe
 
 BUDGET = 280 * 2**20  # bytes for windows of data; libraries and GDAL's caches need the rest
@@ -28,6 +29,7 @@ def windows(ensemble: Ensemble, worker_bytes: float, shared_bytes: float = 0) ->
     """
     grid = ensemble.grid
     reading_bytes = 8 * (ensemble.quantity.planes_held + 2)
+    shared_bytes += 8 * len(ensemble) if ensemble.block_rows else 0
     row_bytes = grid.cols * (workers() * (worker_bytes + reading_bytes) + shared_bytes)
     fit = max(1, int(BUDGET / row_bytes))
     height = -(-grid.rows // -(-grid.rows // fit))  # equal windows, with no sliver at the end
@@ -44,14 +46,18 @@ def accumulate(
 
     `make` takes the number of cells. It must be picklable: a class, or a partial of one.
     """
-    task = partial(_fold, ensemble, make, where)
+    source, cells = ensemble, where
+    if ensemble.block_rows:
+        source, cells = unstacked(ensemble, where, precision(ensemble), feedback.part(0, 0.8))
+        feedback = feedback.part(0.8, 1)
+    task = partial(_fold, source, make, cells)
     parts: Iterable[tuple[A, GapAudit]]
-    if ensemble.reading.scheduler:
+    if source.reading.scheduler:
         from .cluster import by_members
 
-        parts = by_members(ensemble.reading.scheduler, task, len(ensemble), feedback)
+        parts = by_members(source.reading.scheduler, task, len(source), feedback)
     else:
-        parts = shared_out(task, len(ensemble), feedback)
+        parts = shared_out(task, len(source), feedback)
     total, audit = reduce(_merged, parts)
     if ensemble.reading.missing == "auto" and audit.members:
         _settle_gaps(ensemble, audit, where, feedback)

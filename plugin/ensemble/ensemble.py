@@ -35,6 +35,7 @@ class Ensemble:
     quantity: Quantity
     reading: Reading
     design: Design
+    block_rows: int = 0  # of a stack whose every block holds all the members
 
     def __len__(self) -> int:
         return len(self.members)
@@ -161,12 +162,23 @@ def open_ensemble(source: Any, reading: Reading, feedback: Feedback) -> Ensemble
         product = _completed(product, plain)
         quantity = plan_quantity(product, plain)
     members = _expanded(runs, plain, feedback) if product.members else runs
+    if in_memory:
+        plain = replace(plain, scheduler=None)  # the data are here already
+    elif plain.scheduler:  # its workers have their own working folders
+        members = [m._replace(paths=tuple(path.absolute() for path in m.paths)) for m in members]
     design = Design(len(members))
     if isinstance(reading, EnsembleInput):
         kept, design = sampling_design(members, reading, feedback)
         members = [members[index] for index in kept]
     return Ensemble(
-        tuple(members), product.grid, product.name, product.unit, quantity, plain, design
+        tuple(members),
+        product.grid,
+        product.name,
+        product.unit,
+        quantity,
+        plain,
+        design,
+        product.block_rows,
     )
 
 

@@ -27,6 +27,13 @@ class Probe(NamedTuple):
     def size(self) -> int:
         return int(np.count_nonzero(self.inside))
 
+    def cells(self, cols: int) -> np.ndarray:
+        """The number of each cell that `sample` reads, in the order that it uses them."""
+        numbers = np.empty(sum(len(cells) for _, _, cells in self.reads), int)
+        for rows, targets, cells in self.reads:
+            numbers[targets] = cells + rows.start * cols
+        return numbers
+
     def sample(self, read: Callable[[slice], np.ndarray], gaps_as_zero: bool = False) -> np.ndarray:
         """The value at each site, given a function that reads rows of the field."""
         values = np.empty(0, np.float32)

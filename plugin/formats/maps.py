@@ -1,10 +1,12 @@
 """Raster outputs: written window by window to a GeoTIFF, or kept as an array."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
 
+from ..errors import InputError
 from . import drivers
 from .grid import Grid, map_layout
 
@@ -26,6 +28,7 @@ class Map:
         self.bands, self.unit, self.about, self.path = list(bands), unit, dict(about), path
         self._values: np.ndarray | None = None
         self._writer = None
+        self._last: tuple[int, int, bytes] | None = None
         if path is None:
             self._values = np.full((len(bands), grid.rows, grid.cols), np.nan, np.float32)
         else:
@@ -41,11 +44,24 @@ class Map:
             self.values[band, rows] = values
         else:
             self._writer.write(band, rows.start, values)
+            self._last = band, rows.start + len(values) - 1, values[-1].tobytes()
 
     def close(self) -> None:
         writer, self._writer = self._writer, None
         if writer is not None:
             writer.close()
+            self._read_back()
+
+    def _read_back(self) -> None:
+        """GDAL does not report that its last buffer found the disk full, so look."""
+        if self._last is None or self.path is None:
+            return
+        band, row, written = self._last
+        with suppress(InputError), drivers.rasters.session():
+            with closing(drivers.rasters.Raster(self.path)) as raster:
+                if raster.read(band, slice(row, row + 1)).tobytes() == written:
+                    return
+        raise OSError(f"{self.path.name} could not be written whole")
 
     @property
     def values(self) -> np.ndarray:

@@ -102,7 +102,8 @@ def compare(
     )
     testable = first.design.kind == second.design.kind == "equal"
     _check(run, first, second, paired, testable)
-    test = f"{'McNemar' if paired else 'Fisher'} tests at a false discovery rate of {false_discovery_rate:g}"
+    test = "McNemar" if paired else "Fisher"
+    test += f" tests at a false discovery rate of {false_discovery_rate:g}"
     ensembles.record_limits(run, f"Newcombe; {test if testable else 'no test'}", confidence)
 
     labels = levels[0].labels

@@ -69,7 +69,7 @@ def exposure(
 
     What lies at or above each threshold is added up within each member, so each row of the curves
     is the true chance of at least that amount, with limits. The summary gives the chance that
-    anything is reached, the mean amount, and the amounts reached with chances of 1 in 2 and 1 in 10.
+    anything is reached, the mean amount, and the amounts with chances of 1 in 2 and 1 in 10.
 
     Pixels and polygons are shared among hazard cells by area, which conserves their totals. What
     lies off the hazard grid, or on its NoData, is reported and not counted as safe. The limits

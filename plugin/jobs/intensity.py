@@ -95,7 +95,7 @@ def intensity(
 
     middle = 0.5 if strata else 1
     for rows, maps in _windows(ensemble, chosen, alpha, run.feedback.part(0, middle)):
-        seen.include(maps["value"][0])
+        seen.include(maps["value"])
         run.write(rows, maps)
     for number, (members, step) in enumerate(run.feedback.part(middle, 1).each([*strata.values()])):
         for rows, maps in _windows(members, chosen, alpha, step):

@@ -8,7 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 CLEAR = ""  # the colour of what is not drawn
-HEAT = ("#ffffcc", "#ffeda0", "#fed976", "#feb24c", "#fd8d3c", "#fc4e2a", "#e31a1c", "#b10026", "#67001f")  # fmt: skip
+HEAT = (
+    "#ffffcc",
+    "#ffeda0",
+    "#fed976",
+    "#feb24c",
+    "#fd8d3c",
+    "#fc4e2a",
+    "#e31a1c",
+    "#b10026",
+    "#67001f",
+)
 PURPLES = ("#f2f0f7", "#cbc9e2", "#9e9ac8", "#756bb1", "#3f007d")
 PROBABILITY_BREAKS = (0.01, 0.05, *(tenth / 10 for tenth in range(1, 10)))
 DIVERGING = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
@@ -65,7 +75,7 @@ def probability(colours: Sequence[str] = HEAT) -> Style:
 def decades(low: float, high: float, unit: str = "", colours: Sequence[str] = HEAT) -> Style:
     """Logarithmic classes for a positive quantity: at most the eight decades below `high`."""
     top = int(np.floor(np.log10(high))) if 0 < high < inf else 0
-    bottom = max(top - 7, min(int(np.ceil(np.log10(low))), top - 1) if low > 0 else top - 5)
+    bottom = max(top - 7, min(int(np.ceil(np.log10(low))), top - 1) if 0 < low < inf else top - 5)
     steps = (1, 3) if top - bottom <= 3 else (1,)
     breaks = [float(f"{step}e{power}") for power in range(bottom, top + 1) for step in steps]
     return classes(breaks, unit, colours)

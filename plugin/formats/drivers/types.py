@@ -23,3 +23,11 @@ class Variable(NamedTuple):
 
     def text(self, attribute: str) -> str:
         return str(self.attributes.get(attribute, "")).strip()
+
+
+class Storage(NamedTuple):
+    codec: str
+    dtype: str
+    block_rows: int
+    block_cols: int
+    by_pixel: bool  # each block holds every band

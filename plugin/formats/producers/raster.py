@@ -1,19 +1,33 @@
 """GeoTIFF, and other rasters that GDAL reads. The bands of one GeoTIFF are members."""
 
+import os
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
-from .. import drivers
+from .. import drivers, tiff_blocks
+from ..drivers.types import Band
 from ..grid import Grid, check_size
 from ..product import Plane, Product, unpack
+from ..tiff_blocks import Header, Layout, Pages
 
 TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+class Description(NamedTuple):
+    grid: Grid
+    south_up: bool
+    band: Band  # the first
+    layout: Layout | None = None  # of a GeoTIFF
+
+
+_recent: deque[tuple[Header, Description]] = deque(maxlen=4)
 
 
 def recognises(path: Path, head: bytes) -> bool:
@@ -23,12 +37,23 @@ def recognises(path: Path, head: bytes) -> bool:
 def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
     raster = drivers.rasters.Raster(paths[0])
     closing.callback(raster.close)
-    grid, south_up = raster_grid(raster)
-    members = None
-    if raster.count > 1:
-        members = tuple(str(number) for number in range(1, raster.count + 1))
-    read = partial(_read, raster, south_up)
-    return [Product("value", grid, read, raster.band(0).unit or None, members)]
+    file = closing.enter_context(paths[0].open("rb", buffering=0))
+    pages = Pages(file)
+    found = _described(str(paths[0]), raster, pages)
+    read = partial(_read, raster, found, pages)
+    if found.layout and not _written(raster, found.layout, os.fstat(file.fileno()).st_size):
+        read = partial(_unwritten, raster.cols)
+    product = Product("value", found.grid, read, found.band.unit or None)
+    if raster.count == 1:
+        return [product]
+    bands = [raster.band(index) for index in range(raster.count)]
+    if len({band.unit for band in bands}) > 1:
+        raise InputError("its bands have different units, so they are not members of one ensemble.")
+    product = product._replace(members=tuple(str(number) for number in range(1, len(bands) + 1)))
+    if found.layout and raster.storage().by_pixel and not found.band.masked:
+        read_all = partial(_read_all, raster, bands, found.south_up)
+        product = product._replace(block_rows=found.layout.block_rows, read_all=read_all)
+    return [product]
 
 
 def raster_grid(raster: Any) -> tuple[Grid, bool]:
@@ -44,12 +69,84 @@ def raster_grid(raster: Any) -> tuple[Grid, bool]:
     return Grid(west, north, dx, abs(dy), raster.rows, raster.cols, raster.crs()), dy > 0
 
 
-def _read(raster: Any, south_up: bool, member: int, step: int, level: int, rows: slice) -> Plane:
-    if south_up:
+def _described(path: str, raster: Any, pages: Pages) -> Description:
+    head = pages.head()
+    for header, found in tuple(_recent):
+        if header.fits(path, head):
+            return found
+    found = Description(*raster_grid(raster), raster.band(0))
+    if not head.startswith(TIFF):
+        return found
+    codec, dtype, block_rows, block_cols, _ = raster.storage()
+    layout = Layout(codec, dtype, raster.rows, raster.cols, block_rows, block_cols)
+    found = found._replace(layout=layout)
+    if raster.count == 1 and (own := tiff_blocks.header_of(path, head, raster, layout)):
+        _recent.appendleft((own, found))
+    return found
+
+
+def _written(raster: Any, layout: Layout, size: int) -> bool:
+    """Whether a GeoTIFF holds any block. Stops if it is cut short or still being written.
+
+    GDAL reads an unlisted block as 0, and a writer lists its blocks only when it has finished.
+    """
+    last = (layout.down - 1, layout.across - 1, raster.count - 1)
+    if offset := raster.block_offset(*last):
+        if offset + raster.block_size(*last) > size:
+            raise InputError("it is cut short. Copy or write it again.")
+        return True
+    blocks = list(np.ndindex(layout.down, layout.across, raster.count))
+    ends = [raster.block_offset(*block) + raster.block_size(*block) for block in blocks]
+    if size - max(ends) > 2048 + 16 * len(blocks) + 512 * raster.count:  # more than its tags take
+        raise InputError("it is unfinished. Wait until it has been written, or write it again.")
+    return any(ends)
+
+
+def _unwritten(cols: int, member: int, step: int, level: int, rows: slice) -> Plane:
+    """A file with no blocks may be all zero or barely begun, so MISSING must decide."""
+    return Plane(np.full((rows.stop - rows.start, cols), np.nan, np.float32))
+
+
+def _read(
+    raster: Any, found: Description, pages: Pages, member: int, step: int, level: int, rows: slice
+) -> Plane:
+    band = raster.band(member) if member else found.band
+    if found.south_up:
         rows = slice(raster.rows - rows.stop, raster.rows - rows.start)
-    band = raster.band(member)
-    nodata = () if band.nodata is None else (band.nodata,)
-    values = unpack(raster.read(member, rows), nodata, band.scale, band.offset)
+    elif found.layout and raster.count == 1 and not (band.masked or band.offset):
+        return _read_live(raster, found.layout, band, pages, rows)
+    values = _unpacked(raster.read(member, rows), band)
     if band.masked:
         values[~raster.valid(member, rows)] = np.nan
-    return Plane(values[::-1] if south_up else values)
+    return Plane(values[::-1] if found.south_up else values)
+
+
+def _read_live(raster: Any, layout: Layout, band: Band, pages: Pages, rows: slice) -> Plane:
+    """Decode only the rows between the empty blocks above and below a plume."""
+    live = tiff_blocks.live_rows(raster, pages, layout, rows)
+    raw = (
+        raster.read(0, live) if live.stop > live.start else np.empty((0, layout.cols), layout.dtype)
+    )
+    tiff_blocks.learn_empty(raster, pages, layout, live, raw)
+    decoded = _unpacked(raw, band)
+    if live == rows:
+        return Plane(decoded)
+    values = np.zeros((rows.stop - rows.start, layout.cols), decoded.dtype)
+    live = slice(live.start - rows.start, live.stop - rows.start)
+    values[live] = decoded
+    return Plane(values, live)
+
+
+def _read_all(raster: Any, bands: list[Band], south_up: bool, rows: slice) -> np.ndarray:
+    if south_up:
+        rows = slice(raster.rows - rows.stop, raster.rows - rows.start)
+    raw = raster.read_bands(rows)
+    if len({repr(band[2:]) for band in bands}) == 1:
+        values = _unpacked(raw, bands[0])
+    else:
+        values = np.array([_unpacked(*pair) for pair in zip(raw, bands, strict=True)])
+    return values[:, ::-1] if south_up else values
+
+
+def _unpacked(raw: np.ndarray, band: Band) -> np.ndarray:
+    return unpack(raw, () if band.nodata is None else (band.nodata,), band.scale, band.offset)

@@ -8,7 +8,7 @@ import numpy as np
 from osgeo import gdal
 
 from ...grid import Grid
-from ..types import Band
+from ..types import Band, Storage
 from . import crs
 from .errors import checked, settings, written
 
@@ -27,6 +27,7 @@ class Raster:
         self.dataset = checked(gdal.OpenEx, str(path), gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR)
         self.rows, self.cols = self.dataset.RasterYSize, self.dataset.RasterXSize
         self.count = self.dataset.RasterCount
+        self._first = self.dataset.GetRasterBand(1) if self.count else None
 
     def format(self) -> str:
         return self.dataset.GetDriver().ShortName
@@ -48,22 +49,48 @@ class Raster:
         return Band(band.GetDescription(), band.GetUnitType(), nodata, scale, offset, masked)
 
     def read(self, index: int, rows: slice) -> np.ndarray:
-        return self._read(self._band(index), rows)
+        band = self._band(index)
+        values = self._read(band, rows)
+        if self.count > 1:
+            band.FlushCache()  # or GDAL's cache would fill with the members already read
+        return values
 
     def valid(self, index: int, rows: slice) -> np.ndarray:
         return self._read(self._band(index).GetMaskBand(), rows) != 0
 
+    def read_bands(self, rows: slice) -> np.ndarray:
+        """Every band at once, as (bands, rows, columns)."""
+        values = self._read(self.dataset, rows)
+        self.dataset.FlushCache()
+        return values.reshape(self.count, -1, self.cols)
+
+    def storage(self) -> Storage:
+        structure, band = self.dataset.GetMetadata("IMAGE_STRUCTURE"), self._band(0)
+        codec, dtype = structure.get("COMPRESSION", ""), DTYPES.get(band.DataType, "f8")
+        return Storage(
+            codec, dtype, *band.GetBlockSize()[::-1], structure.get("INTERLEAVE") == "PIXEL"
+        )
+
+    def block_offset(self, row: int, col: int, band: int = 0) -> int:
+        """In a GeoTIFF; 0 if the block was never written."""
+        return int(self._band(band).GetMetadataItem(f"BLOCK_OFFSET_{col}_{row}", "TIFF") or 0)
+
+    def block_size(self, row: int, col: int, band: int = 0) -> int:
+        return int(self._band(band).GetMetadataItem(f"BLOCK_SIZE_{col}_{row}", "TIFF") or 0)
+
     def close(self) -> None:
-        self.dataset = None
+        self.dataset = self._first = None
 
     def _band(self, index: int) -> gdal.Band:
-        return self.dataset.GetRasterBand(index + 1)
+        return self.dataset.GetRasterBand(index + 1) if index else self._first
 
-    def _read(self, band: gdal.Band, rows: slice) -> np.ndarray:
-        kind = band.DataType if band.DataType in DTYPES else gdal.GDT_Float64
-        height = rows.stop - rows.start
-        data = checked(band.ReadRaster, 0, rows.start, self.cols, height, buf_type=kind)
-        return np.frombuffer(data, DTYPES.get(kind, "f8")).reshape(height, self.cols)
+    def _read(self, source: gdal.Band | gdal.Dataset, rows: slice) -> np.ndarray:
+        kind = getattr(source, "DataType", None) or self._band(0).DataType
+        window = (0, rows.start, self.cols, rows.stop - rows.start)
+        data = checked(
+            source.ReadRaster, *window, buf_type=kind if kind in DTYPES else gdal.GDT_Float64
+        )
+        return np.frombuffer(data, DTYPES.get(kind, "f8")).reshape(-1, self.cols)
 
 
 class Writer:

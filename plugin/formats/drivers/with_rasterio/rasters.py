@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from ....errors import InputError
 from ...grid import Grid
-from ..types import Band
+from ..types import Band, Storage
 from . import crs
 
+CACHE = 24 * 2**20
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # we raise our own error
 
 
@@ -32,7 +34,7 @@ class Raster:
         except (RasterioError, UnicodeError) as error:
             raise InputError(f"GDAL reports: {error}") from None
         self.rows, self.cols = self.dataset.shape
-        self.count = self.dataset.count
+        self.count, self._cached = self.dataset.count, 0
 
     def format(self) -> str:
         return self.dataset.driver
@@ -48,16 +50,35 @@ class Raster:
         return self.dataset.tags(0 if band is None else band + 1)
 
     def band(self, index: int) -> Band:
+        return self._bands[index]
+
+    @cached_property
+    def _bands(self) -> list[Band]:
         d = self.dataset
-        masked = MaskFlags.per_dataset in d.mask_flag_enums[index]
-        names = (d.descriptions[index] or "", d.units[index] or "")
-        return Band(*names, d.nodatavals[index], d.scales[index], d.offsets[index], masked)
+        masked = [MaskFlags.per_dataset in flags for flags in d.mask_flag_enums]
+        names, units = ([text or "" for text in texts] for texts in (d.descriptions, d.units))
+        return list(map(Band, names, units, d.nodatavals, d.scales, d.offsets, masked))
 
     def read(self, index: int, rows: slice) -> np.ndarray:
-        try:
-            return self.dataset.read(index + 1, window=((rows.start, rows.stop), (0, self.cols)))
-        except RasterioError as error:
-            raise InputError(f"GDAL reports: {error.__cause__ or error}") from None
+        return self._read([index + 1], rows)[0]
+
+    def read_bands(self, rows: slice) -> np.ndarray:
+        """Every band at once, as (bands, rows, columns)."""
+        return self._read(None, rows)
+
+    def storage(self) -> Storage:
+        structure = self.dataset.tags(ns="IMAGE_STRUCTURE")
+        codec, dtype = structure.get("COMPRESSION", ""), np.dtype(self.dataset.dtypes[0]).str[1:]
+        return Storage(
+            codec, dtype, *self.dataset.block_shapes[0], structure.get("INTERLEAVE") == "PIXEL"
+        )
+
+    def block_offset(self, row: int, col: int, band: int = 0) -> int:
+        """In a GeoTIFF; 0 if the block was never written."""
+        return int(self.dataset.get_tag_item(f"BLOCK_OFFSET_{col}_{row}", "TIFF", band + 1) or 0)
+
+    def block_size(self, row: int, col: int, band: int = 0) -> int:
+        return int(self.dataset.get_tag_item(f"BLOCK_SIZE_{col}_{row}", "TIFF", band + 1) or 0)
 
     def valid(self, index: int, rows: slice) -> np.ndarray:
         window = ((rows.start, rows.stop), (0, self.cols))
@@ -65,6 +86,17 @@ class Raster:
 
     def close(self) -> None:
         self.dataset.close()
+
+    def _read(self, bands: list[int] | None, rows: slice) -> np.ndarray:
+        try:
+            values = self.dataset.read(bands, window=((rows.start, rows.stop), (0, self.cols)))
+        except RasterioError as error:
+            raise InputError(f"GDAL reports: {error.__cause__ or error}") from None
+        self._cached += values.nbytes
+        if self._cached > CACHE:  # closing is rasterio's only way to empty GDAL's cache
+            self.dataset.close()
+            self.dataset, self._cached = rasterio.DatasetReader(self.dataset.name), 0
+        return values
 
 
 class Writer:
