@@ -1,0 +1,92 @@
+"""Results do not depend on windows, workers or the order of members."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import volcprob
+from helpers import plumes
+from volcprob.plugin.ensemble import engine
+
+DESIGNS = {
+    "equal": {},
+    "relative": {"weight_field": "w"},
+    "likelihood": {"weight_field": "w", "weight_kind": "likelihood"},
+    "stratified": {"stratum_field": "s", "strata": {"s": list("abc"), "weight": [0.5, 0.3, 0.2]}},
+}
+
+
+def table(rng, size):
+    return {
+        "member": np.arange(1, size + 1),
+        "w": rng.uniform(0.1, 1, size),
+        "s": np.resize(list("abc"), size),
+    }
+
+
+def expected_weights(members, kind, known):
+    weights = (
+        known
+        * (members["w"] if kind in ("relative", "likelihood") else np.ones(len(known)))[
+            :, None, None
+        ]
+    )
+    for name, frequency in zip("abc", (0.5, 0.3, 0.2), strict=True) if kind == "stratified" else ():
+        inside = members["s"] == name
+        weights[inside] *= frequency / np.maximum(known[inside].sum(0), 1)
+    return weights / (known if kind == "likelihood" else weights).sum(0)
+
+
+@pytest.mark.parametrize("kind", DESIGNS)
+@settings(max_examples=6)
+@given(seed=st.integers(0, 1000), size=st.sampled_from([12, 40, 300]), gaps=st.booleans())
+def test_any_windows_workers_and_order_give_numpys_answer(kind, seed, size, gaps):
+    rng = np.random.default_rng(seed)
+    stack, members = plumes(size, 3, 4, seed), table(rng, size)
+    stack[rng.random(stack.shape) < 0.1 * gaps] = np.nan
+    weights = expected_weights(members, kind, ~np.isnan(stack))
+    order = rng.permutation(size)
+    shuffled = {name: values[order] for name, values in members.items()} | {
+        "member": members["member"]
+    }
+    options = {"missing": "skip", **DESIGNS[kind]}
+
+    whole = volcprob.exceedance(stack, "0.5, 3", members=members, **options)
+    assert_allclose(whole.probability, [(weights * (stack >= c)).sum(0) for c in (0.5, 3)], 1e-6)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine, "BUDGET", 1)
+        patch.setenv("VOLCPROB_WORKERS", str(1 + seed % 4))
+        pieces = volcprob.exceedance(stack[order], "0.5, 3", members=shuffled, **options)
+        for name in ("probability", "lower", "upper"):
+            assert_allclose(pieces[name], whole[name], 0 if kind == "equal" else 1e-6)
+        if kind != "likelihood":
+            mean = volcprob.mean(stack[order], members=shuffled, **options).mean
+            assert_allclose(mean.values[0], np.nansum(weights * stack, 0), 1e-6)
+        # The value at a probability reaches a threshold exactly where its chance reaches that.
+        value = volcprob.intensity(stack[order], "0.3", members=shuffled, **options).value.values
+    resolved = ~np.isnan(value[0])
+    for band, threshold in enumerate((0.5, 3)):
+        likely = whole.probability.values[band] >= np.float32(0.3)
+        assert_array_equal((value[0] >= threshold)[resolved], likely[resolved])
+    assert (whole.lower.values <= whole.probability.values).all()
+    assert (whole.upper.values >= whole.probability.values).all()
+
+
+def test_equal_weights_give_exactly_the_unweighted_result():
+    stack, members = plumes(), {"member": range(1, 31), "w": [0.3] * 30}
+    plain, weighted = (
+        volcprob.exceedance(stack, 1, **o) for o in ({}, {"members": members, "weight_field": "w"})
+    )
+    for name in ("probability", "lower", "upper"):
+        assert_array_equal(plain[name], weighted[name])
+
+
+def test_arrays_given_by_the_caller_are_left_unchanged():
+    stack = plumes()
+    stack[0, 0, 0] = np.nan
+    before = stack.copy()
+    volcprob.exceedance(stack, 1, missing="zero")
+    volcprob.intensity(np.ma.masked_invalid(stack))
+    assert_array_equal(stack, before)

@@ -1,0 +1,138 @@
+"""What counts as exceeding, zero, missing and aligned."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from osgeo import gdal
+
+import volcprob
+from helpers import UTM, plumes, read_tif, write_members, write_tif
+from volcprob import InputError
+from volcprob.plugin.ensemble import engine
+
+pytestmark = pytest.mark.usefixtures("driver")
+N = -9999
+
+
+def probability(source, thresholds=1, **options):
+    return volcprob.exceedance(source, thresholds, **options).probability.values
+
+
+def row_members(folder, *rows, nodata=N):
+    return write_members(folder, np.array(rows, "f4")[:, None], nodata=nodata)
+
+
+def test_a_float32_reaches_the_threshold_that_it_was_typed_as(tmp_path):
+    below = np.nextafter(np.float32(0.7), np.float32(0))
+    assert probability(row_members(tmp_path, [0.7, below], [0.7, below]), "0.7").tolist() == [
+        [[1, 0]]
+    ]
+
+
+def test_a_threshold_below_float32_is_not_reached_by_zero():
+    assert probability(np.array([[[0, 1e-30]]] * 2, "f4"), "1e-60").tolist() == [[[0, 1]]]
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i4"])
+@pytest.mark.parametrize("scale", [0.01, float(np.float32(0.01))])
+def test_packed_values_are_unpacked_once(tmp_path, dtype, scale):
+    path = write_tif(tmp_path / "stack.tif", np.array([[np.arange(1, 201)]] * 2, dtype))
+    dataset = gdal.Open(str(path), gdal.GA_Update)
+    for band in (1, 2):
+        dataset.GetRasterBand(band).SetScale(scale)
+        dataset.GetRasterBand(band).SetOffset(1)
+    del dataset
+    found = probability(path, [f"{1 + k / 100:.2f}" for k in range(1, 201)])
+    assert_array_equal(found[:, 0], np.triu(np.ones((200, 200))))
+
+
+def test_a_declared_nodata_of_zero_is_zero(tmp_path):
+    assert probability(row_members(tmp_path, [0, 2], [0, 0], nodata=0)).tolist() == [[[0, 0.5]]]
+
+
+def test_gaps_shared_by_all_members_are_nodata(tmp_path):
+    found = volcprob.exceedance(row_members(tmp_path, [N, 2], [N, 0.5]), 1, also="count")
+    assert_array_equal(found.probability, [[[np.nan, 0.5]]])
+    assert_array_equal(found.count, [[[0, 2]]])
+    assert np.isnan(found.upper.values[0, 0, 0])
+
+
+def test_gaps_are_recounted_where_members_also_store_zeros(tmp_path):
+    assert probability(row_members(tmp_path, [N, 0], [2, 0], [2, 3], [2, 3])).tolist() == [
+        [[1, 0.5]]
+    ]
+
+
+def test_gaps_that_could_mean_no_ash_stop_the_run(tmp_path):
+    folder = row_members(tmp_path, [2, 2], [N, 2])
+    with pytest.raises(InputError, match=r"m002.*MISSING"):
+        probability(folder)
+    assert probability(folder, missing="zero").tolist() == [[[0.5, 1]]]
+    assert probability(folder, missing="skip").tolist() == [[[1, 1]]]
+
+
+def test_a_zero_in_another_window_settles_the_gaps(tmp_path, monkeypatch):
+    monkeypatch.setattr(engine, "BUDGET", 1)
+    folder = write_members(tmp_path, np.array([[[N], [0]], [[2], [2]]], "f4"), nodata=N)
+    assert probability(folder).tolist() == [[[1], [0.5]]]
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause"),
+    [
+        ({"transform": (UTM[0] + 500, *UTM[1:])}, "grid"),
+        ({"transform": (UTM[0], 1001, *UTM[2:])}, "grid"),
+        ({"epsg": 32749}, "coordinate system"),
+        ({"epsg": None}, "coordinate system"),
+        ({"unit": "g/m2"}, "unit"),
+    ],
+)
+@pytest.mark.parametrize("options", [[], ["COMPRESS=DEFLATE"]])
+def test_a_member_that_disagrees_is_named(tmp_path, odd, cause, options):
+    write_members(tmp_path, plumes(6), unit="kg/m2", options=options)
+    write_tif(tmp_path / "m005.tif", plumes(1), **{"unit": "kg/m2", "options": options, **odd})
+    with pytest.raises(InputError, match=f"m005.*{cause}"):
+        probability(tmp_path)
+
+
+def test_rounded_corners_and_south_up_rows_still_agree(tmp_path):
+    stack = plumes(3)
+    write_tif(tmp_path / "a.tif", stack[0])
+    write_tif(tmp_path / "b.tif", stack[1], (UTM[0] + 0.01, *UTM[1:]))
+    write_tif(tmp_path / "c.tif", stack[2, ::-1], (*UTM[:3], UTM[3] - 12_000, 0, 1000))
+    assert_allclose(probability(tmp_path)[0], (stack >= 1).mean(0))
+
+
+def test_a_global_0_to_360_grid_is_drawn_from_minus_180(tmp_path):
+    stack = np.zeros((2, 18, 36), "f4")
+    stack[:, 2, 34] = 5  # 15 W, 65 N
+    path = write_tif(tmp_path / "global.tif", stack, (0, 10, 0, 90, 0, -10), 4326)
+    found = volcprob.exceedance(path, 1, out=tmp_path / "out")
+    assert gdal.Open(str(found.paths["probability"])).GetGeoTransform()[0] == -180
+    assert np.argwhere(read_tif(found.paths["probability"])).tolist() == [[0, 2, 16]]
+    curves = volcprob.hazardcurves(path, {"lon": [-15, 15], "lat": [65, 65]}, "1")
+    assert curves.output["prob"].tolist() == [1, 0]
+
+
+def test_a_missing_crs_is_asked_for_only_where_it_matters(tmp_path):
+    path = write_tif(tmp_path / "stack.tif", plumes(), epsg=None)
+    assert "no coordinate system" in volcprob.exceedance(path, 1).warnings[0]
+    sites = {"lon": [105.05], "lat": [-6.4]}
+    with pytest.raises(InputError, match="Set CRS"):
+        volcprob.hazardcurves(path, sites, "1")
+    assert volcprob.hazardcurves(path, sites, "1", crs=32748).output["status"][0] == "ok"
+
+
+def test_stated_crs_and_unit_cannot_be_contradicted(tmp_path):
+    path = write_tif(tmp_path / "stack.tif", plumes(), unit="kg/m2")
+    with pytest.raises(InputError, match="Leave CRS empty"):
+        probability(path, crs=4326)
+    with pytest.raises(InputError, match="Leave UNIT empty"):
+        probability(path, unit="mm")
+
+
+def test_several_multiband_files_are_ambiguous(tmp_path):
+    for name in ("a", "b"):
+        write_tif(tmp_path / f"{name}.tif", plumes(3))
+    with pytest.raises(InputError, match="3 bands"):
+        probability(tmp_path)

@@ -1,0 +1,11 @@
+from volcprob.plugin.jobs.common import demo
+
+
+def inputs(folder):
+    return {
+        "ensemble": demo.ENSEMBLE,
+        "thresholds": "1",
+        "members": demo.MEMBERS,
+        "filter": "season = wet",
+        "other_filter": "season = dry",
+    }

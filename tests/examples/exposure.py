@@ -1,0 +1,10 @@
+from volcprob.plugin.jobs.common import demo
+
+
+def inputs(folder):
+    return {
+        "ensemble": demo.ENSEMBLE,
+        "thresholds": "1, 10",
+        "assets": demo.TOWNS,
+        "value_field": "population",
+    }

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+import shapely
+from numpy.testing import assert_allclose, assert_array_equal
+from pyproj import Geod, Transformer
+from scipy import stats
+
+import volcprob
+from helpers import plumes, write_members, write_tif
+from volcprob import Grid, InputError
+from volcprob.plugin.ensemble import engine
+from volcprob.plugin.formats.areas import cell_areas
+
+
+def with_counts(counts, size):
+    """A stack in which this many members of each cell hold 5 and the rest 0."""
+    return 5 * (np.arange(size)[:, None, None] < np.array(counts)).astype("f4")
+
+
+def test_zones_follow_the_limits(tmp_path, driver):
+    # Of 100, exact limits put 4 below 10% and 17 above it; 5 to 16 cannot be told.
+    stack = with_counts([[0, 4, 5, 16, 17, 100]] * 3, 100)
+    stack[:, 0, 0] = np.nan
+    found = volcprob.zones(write_tif(tmp_path / "stack.tif", stack), "1", 0.1, out=tmp_path)
+    zones = found.output.to_pandas().set_index("zone")
+    assert zones.area_km2.to_dict() == {
+        "above": 6,
+        "cannot tell with this many runs": 6,
+        "below": 5,
+        "no data": 1,
+    }
+    assert_allclose(zones.area / 1e6, zones.area_km2)
+    assert zones.geometry["above"].bounds == (504_000, 9_297_000, 506_000, 9_300_000)
+    line = found.contours.to_pandas().set_index("label").geometry["10%"]
+    assert line.bounds[0] == pytest.approx(502_500 + 1000 * 5 / 11, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [Grid(-30, 70, 0.5, 0.25, 4, 3, "EPSG:4326"), Grid(0, 9e6, 5000, 5000, 4, 3, "EPSG:3857")],
+)
+def test_cell_areas_are_those_on_the_ground(grid, driver):
+    cell = shapely.box(grid.west, grid.south, grid.west + grid.dx, grid.south + grid.dy)
+    outline = np.transpose(cell.segmentize(grid.dx / 50).exterior.coords)
+    lon, lat = Transformer.from_crs(grid.crs, 4326, always_xy=True).transform(*outline)
+    expected = Geod(ellps="WGS84").polygon_area_perimeter(lon, lat)[0] / 1e6
+    assert cell_areas(grid, slice(3, 4))[0, 0] == pytest.approx(expected, 1e-5)
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_compare_matches_scipy(paired, monkeypatch):
+    monkeypatch.setattr(engine, "BUDGET", 1)
+    one = plumes(60, 4, 6)
+    two = (
+        one * np.linspace(1, 0.02, 6) * np.random.default_rng(1).lognormal(0, 0.3, one.shape)
+    ).astype("f4")
+    one[:, 0, 0] = two[:, 0, 0] = 0
+    found = volcprob.compare(one, two, "1", paired, also="p_value")
+    a, b = ((stack >= 1).reshape(60, -1) for stack in (one, two))
+    assert_allclose(found.difference.values.ravel(), a.mean(0) - b.mean(0), 1e-6, 1e-12)
+    tested = np.flatnonzero((a != b).any(0) if paired else (a | b).any(0))
+
+    def p_value(x, y):
+        if paired:
+            return stats.binomtest(int((x & ~y).sum()), int((x != y).sum())).pvalue
+        table = [[x.sum(), (~x).sum()], [y.sum(), (~y).sum()]]
+        return min(
+            1, 2 * min(stats.fisher_exact(table, side).pvalue for side in ("less", "greater"))
+        )
+
+    adjusted = np.ones(24)
+    adjusted[tested] = stats.false_discovery_control([p_value(a[:, i], b[:, i]) for i in tested])
+    assert_allclose(found.p_value.values.ravel(), adjusted, 1e-5)
+    assert_array_equal(
+        found.significance.values.ravel(), (adjusted <= 0.05) * np.sign(a.sum(0) - b.sum(0))
+    )
+    assert 0 < found.n_significant < len(tested)
+
+
+def test_compare_converts_units_and_checks_its_ensembles(tmp_path):
+    stack = plumes(6).round()
+    first = write_members(tmp_path / "kg", stack, unit="kg/m2")
+    second = write_members(tmp_path / "g", 1000 * stack, unit="g/m2")
+    assert not volcprob.compare(first, second, "1, 2", True).difference.values.any()
+    (second / "m006.tif").unlink()
+    with pytest.raises(InputError, match="only one: 6"):
+        volcprob.compare(first, second, "1", True)
+    with pytest.raises(InputError, match="grid"):
+        volcprob.compare(first, write_tif(tmp_path / "small.tif", stack[:, 1:], unit="kg/m2"), "1")
+    with pytest.raises(InputError, match="not independent"):
+        volcprob.compare(first, None, "1", members={"id": range(1, 7)}, other_filter="id > 2")
+
+
+def test_combine(tmp_path):
+    write_tif(tmp_path / "a.tif", with_counts([[2, 0]], 20), unit="kg/m2")
+    write_tif(tmp_path / "b.tif", 1000 * with_counts([[30, 0]], 50), unit="g/m2")
+    (tmp_path / "models.csv").write_text("model,ensemble,weight\nA,a.tif,3\nB,b.tif,1\n")
+    found = volcprob.combine(tmp_path / "models.csv", "5", also="mean, mean_within, mean_between")
+    within = 0.75 * 0.09 + 0.25 * 0.24
+    between = 0.1875 * (0.5**2 - 0.09 / 19 - 0.24 / 49)
+    expected = {
+        "probability": 0.225,
+        "minimum": 0.1,
+        "maximum": 0.6,
+        "within": within,
+        "between": between,
+    }
+    expected |= {"mean": 5 * 0.225, "mean_within": 25 * within, "mean_between": 25 * between}
+    for name, value in expected.items():
+        assert_allclose(found[name].values.ravel(), [value, 0], 1e-6, err_msg=name)
+    assert (found.lower.values < 0.225).all() and found.upper.values[0, 0, 1] > 0
+    assert "A: 20 members, weight 0.75" in found.about["models"]

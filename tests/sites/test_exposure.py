@@ -1,0 +1,141 @@
+import geopandas
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import volcprob
+from helpers import UTM, plumes, write_tif
+from volcprob.plugin.formats.rings import polygon_edges
+from volcprob.plugin.formats.tables.table import Table
+from volcprob.plugin.stats import polygons
+
+WEST, NORTH = UTM[0], UTM[3]
+CELLS = np.array(
+    [
+        [
+            shapely.box(
+                WEST + c * 1e3, NORTH - (r + 1) * 1e3, WEST + (c + 1) * 1e3, NORTH - r * 1e3
+            )
+            for c in range(16)
+        ]
+        for r in range(12)
+    ]
+)
+
+
+@pytest.fixture
+def stack(tmp_path):
+    return write_tif(tmp_path / "stack.tif", plumes())
+
+
+def totals(stack, **options):
+    found = volcprob.exposure(stack, "1", also="member_totals", **options)
+    return found, found.member_totals["amount"].reshape(-1, 30)
+
+
+def expected_totals(by_cell):
+    return ((plumes() >= 1) * by_cell).sum((1, 2))
+
+
+@given(st.integers(0, 10_000))
+def test_coverage_and_containment_match_shapely(seed):
+    rng = np.random.default_rng(seed)
+    blobs = shapely.buffer(
+        shapely.points(rng.uniform(-1, 7, (3, 2))), rng.uniform(0.1, 3, 3), quad_segs=2
+    )
+    shapes = [
+        blobs[0].union(blobs[1]).difference(blobs[2]),
+        shapely.box(1, -2, 6, 3),
+        blobs[2].reverse(),
+    ]
+    edges = polygon_edges(Table({}, shapely.to_wkb(shapes), "EPSG:32748"), "EPSG:32748")
+    owner, (col, row), area = polygons.coverage(edges, np.array([6, 5]))
+    found = np.zeros((3, 6, 5))
+    found[owner, col, row] = area
+    i, j = np.indices((6, 5))
+    assert_allclose(
+        found,
+        [shapely.area(shapely.intersection(s, shapely.box(i, j, i + 1, j + 1))) for s in shapes],
+        atol=1e-9,
+    )
+    x, y = rng.uniform(-1, 7, (2, 200))
+    expected = np.select([shapely.contains_xy(shape, x, y) for shape in shapes], [0, 1, 2], -1)
+    assert polygons.containing(edges, x, y).tolist() == expected.tolist()
+
+
+def test_the_curve_is_that_of_each_members_total(stack, tmp_path, driver):
+    people = np.random.default_rng(0).integers(0, 50, (12, 16)).astype("f4")
+    found, _ = totals(stack, population=write_tif(tmp_path / "people.tif", people))
+    expected, curve = expected_totals(people), found.output
+    assert curve["amount"].tolist() == np.unique(expected).tolist()
+    for amount, prob, lower in zip(curve["amount"], curve["prob"], curve["lower"], strict=True):
+        test = stats.binomtest(int((expected >= amount).sum()), 30)
+        assert_allclose([prob, lower], [test.statistic, test.proportion_ci().low])
+    assert found.summary["mean"][0] == pytest.approx(expected.mean())
+    assert found.summary["at_1_in_10"][0] == np.sort(expected)[-3]
+
+
+def test_a_shifted_coarser_raster_is_shared_by_area(stack, tmp_path):
+    people = np.random.default_rng(0).uniform(0, 100, (5, 8))
+    path = write_tif(tmp_path / "people.tif", people, (WEST - 700, 2300, 0, NORTH - 400, 0, -2700))
+    r, c = np.indices(people.shape).reshape(2, -1, 1, 1)
+    pixels = shapely.box(
+        WEST - 700 + c * 2300,
+        NORTH - 3100 - r * 2700,
+        WEST + 1600 + c * 2300,
+        NORTH - 400 - r * 2700,
+    )
+    by_cell = (shapely.area(shapely.intersection(pixels, CELLS)) * people.reshape(-1, 1, 1)).sum(
+        0
+    ) / (2300 * 2700)
+    found, amounts = totals(stack, population=path)
+    assert_allclose(amounts[0], expected_totals(by_cell), 1e-8)
+    assert_allclose(
+        [found.total, found.off_grid], [people.sum(), people.sum() - by_cell.sum()], 1e-8
+    )
+    assert "lower bounds" in found.warnings[0]
+
+
+def test_totals_are_conserved_in_another_crs(stack, tmp_path, driver):
+    path = write_tif(
+        tmp_path / "people.tif", np.full((10, 10), 100.0), (104.9, 0.03, 0, -6.2, 0, -0.03), 4326
+    )
+    found, amounts = totals(stack, population=path)
+    area = (
+        geopandas.GeoSeries([shapely.box(104.9, -6.5, 105.2, -6.2)], crs=4326).to_crs(32748).area[0]
+    )
+    assert found.total == pytest.approx(10_000)
+    assert_allclose(amounts[0], expected_totals(10_000 * 1e6 / area), 0.03)
+
+
+def test_polygons_by_district(stack):
+    town = shapely.Point(WEST + 2000, NORTH - 6000).buffer(4500)
+    assets = geopandas.GeoDataFrame({"people": [1000]}, geometry=[town], crs=32748)
+    halves = [
+        shapely.box(WEST - 9000, NORTH - 6000 - 6000 * i, WEST + 9000, NORTH - 6000 * i)
+        for i in (0, 1)
+    ]
+    districts = geopandas.GeoDataFrame({"name": ["north", "south"]}, geometry=halves, crs=32748)
+    found, amounts = totals(stack, assets=assets, value_field="people", districts=districts)
+    by_cell = 1000 * shapely.area(shapely.intersection(town, CELLS)) / town.area
+    north = np.arange(12)[:, None] < 6
+    assert found.summary["district"].tolist() == ["(all)", "north", "south"]
+    assert_allclose(
+        amounts, [expected_totals(by_cell * part) for part in (1, north, ~north)], 1e-7, 1e-6
+    )
+    assert found.off_grid == pytest.approx(1000 - by_cell.sum())
+    assert_allclose(found.summary["total"], [1000, 500, 500])
+
+
+def test_a_district_off_the_grid_is_unknown_not_safe(stack):
+    towns = {"lon": [105.05, 120], "lat": [-6.4, -6], "people": [10, 99], "area": ["near", "far"]}
+    summary = volcprob.exposure(
+        stack, "1", assets=towns, value_field="people", group_field="area"
+    ).summary
+    far = summary.text("district").index("far")
+    assert summary["off_grid"][far] == 99 and np.isnan(summary["prob_any"][far])
+    assert 0 < summary["prob_any"][0] < 1
