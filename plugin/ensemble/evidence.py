@@ -15,7 +15,7 @@ Columns = dict[str, Any]
 
 
 class Evidence:
-    """Running sums. Each case goes straight into the draws of the swap reference, and is dropped."""
+    """Running sums. A case goes straight into the draws of the swap reference, and is dropped."""
 
     def __init__(self) -> None:
         self.sums: Sums = {}
@@ -25,7 +25,7 @@ class Evidence:
         """The sums of one case or part of one. All its parts must come with the same picks."""
         for name, values in sums.items():
             merge(self.sums, {name: values[picks] if name.startswith("swapped") else values})
-        if sums["ranks"].any():
+        if point_counts(sums)["n_ranked"]:
             self.cases.update(cases)
 
 

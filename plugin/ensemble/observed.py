@@ -32,7 +32,8 @@ class Case(NamedTuple):
             return in_unit(values, run.unit, self.ensemble.unit, run.reading.density)
 
         members = stack(self.ensemble, rows, feedback)
-        return Pairs(members, field(self.observed), self.reference and field(self.reference))
+        reference = None if self.reference is None else field(self.reference)
+        return Pairs(members, field(self.observed), reference)
 
     def parts(self, feedback: Feedback) -> Iterator[tuple[slice, Pairs, Feedback]]:
         """Each window's rows and values, with the feedback for working on them."""
@@ -76,12 +77,10 @@ def applicable(source: Any, reading: Reading, feedback: Feedback) -> Reading:
     )
 
 
-def open_field(
-    source: Any, ensemble: Ensemble, variable: str | None, unit: str | None, feedback: Feedback
-) -> Ensemble:
-    """One field on the ensemble's grid, read in the same way. Its gaps are never zeros."""
-    reading = replace(ensemble.alone().reading, missing="skip", unit=unit)
-    reading = replace(reading, variable=variable or ensemble.variable)
+def open_field(source: Any, ensemble: Ensemble, feedback: Feedback, **own: Any) -> Ensemble:
+    """One field on the ensemble's grid, read in the same way but for its `own` settings."""
+    variable = own.pop("variable", None)
+    reading = replace(ensemble.alone().reading, variable=variable or ensemble.variable, **own)
     if isinstance(source, np.ndarray) and source.ndim == 2:
         source = source[None]
     field = open_ensemble(source, applicable(source, reading, feedback), feedback)

@@ -1,6 +1,6 @@
 """One pass over forecasts and their observations, in blocks that stay in cache."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,10 @@ from .thresholds import Thresholds
 BLOCK = 2**19  # values
 Sums = dict[str, np.ndarray]
 # How the points divide up: missing + no_forecast + used = all, and zero + masked + ranked = used.
-COUNTS = ("n_used", "n_ranked", "n_zero", "n_masked", "n_missing", "n_no_forecast", "n_censored", "n_members_censored")  # fmt: skip
+COUNTS = (
+    "n_used", "n_ranked", "n_zero", "n_masked", "n_missing", "n_no_forecast",
+    "n_observed_zero", "n_censored", "n_members_censored",
+)  # fmt: skip
 
 
 class Pairs(NamedTuple):
@@ -68,8 +71,9 @@ def merge(total: Sums, part: Sums) -> Sums:
     return total
 
 
-def tally(pairs: Pairs, rules: Rules, steps: Iterable[Step], feedback: Feedback) -> Sums:
+def tally(pairs: Pairs, rules: Rules, steps: Sequence[Step], feedback: Feedback) -> Sums:
     """What each step sums over the points, with COUNTS and the reference run's errors."""
+    pairs = pairs._replace(members=np.ascontiguousarray(pairs.members))
     width = max(1024, BLOCK // len(pairs.members))
     starts = range(0, len(pairs.observed), width)
     shares = min(workers(), len(starts))
@@ -78,7 +82,7 @@ def tally(pairs: Pairs, rules: Rules, steps: Iterable[Step], feedback: Feedback)
         total: Sums = {}
         for start in starts[first::shares]:
             feedback.check()
-            block, counts = _prepared(pairs.take(slice(start, start + width)), rules)
+            block, counts = _prepared(pairs, slice(start, start + width), rules)
             merge(total, counts)
             for step in steps:
                 merge(total, step(block))
@@ -130,15 +134,17 @@ def detected(values: np.ndarray, limit: Thresholds | None) -> tuple[np.ndarray, 
     return np.where(under, 0, values), int(np.count_nonzero(under))
 
 
-def _prepared(pairs: Pairs, rules: Rules) -> tuple[Block, Sums]:
-    size = len(pairs.observed)
-    members, members_censored = detected(pairs.members, rules.detection)
-    observed, censored = detected(pairs.observed, rules.detection)
-    reference = None if pairs.reference is None else detected(pairs.reference, rules.detection)[0]
-    pairs = Pairs(members, observed, reference)
-    # The only pass over all the values. A gap is not zero, so gaps are among what is left.
-    kept = np.flatnonzero((members != 0).any(0) | (observed != 0))
-    zeros, live = size - len(kept), pairs.take(kept)
+def _prepared(pairs: Pairs, span: slice, rules: Rules) -> tuple[Block, Sums]:
+    part, censored = pairs.take(span), [0, 0]
+    if rules.detection:
+        members, censored[1] = detected(part.members, rules.detection)
+        observed, censored[0] = detected(part.observed, rules.detection)
+        other = None if part.reference is None else detected(part.reference, rules.detection)[0]
+        pairs = part = Pairs(members, observed, other)
+        span = slice(0, len(observed))
+    # The only pass over all the values. A gap is not zero, so gaps are among what is kept.
+    kept = np.flatnonzero((part.members != 0).any(0) | (part.observed != 0))
+    live = pairs.take(kept + span.start)  # taking from `part` would copy all of it first
     seen = np.isfinite(live.observed)
     whole = seen & np.isfinite(live.members).all(0)
     gaps = kept[~whole]
@@ -149,15 +155,17 @@ def _prepared(pairs: Pairs, rules: Rules) -> tuple[Block, Sums]:
     if rules.mask:
         some = reaches(live.members, rules.mask)[0].any(0) | reaches(live.observed, rules.mask)[0]
         ranked = live.take(np.flatnonzero(some))
-    missing, n_ranked = len(seen) - np.count_nonzero(seen), len(ranked.observed)
-    counts = [size - len(gaps), n_ranked, zeros, len(live.observed) - n_ranked]
-    sums = {"counts": np.array([*counts, missing, len(gaps) - missing, censored, members_censored])}
-    if reference is not None:
-        known = np.isfinite(reference)
+    used, zeros = len(part.observed) - len(gaps), len(part.observed) - len(kept)
+    missing, dry = np.count_nonzero(~seen), used - np.count_nonzero(live.observed)
+    counts = [used, len(ranked.observed), zeros, used - zeros - len(ranked.observed)]
+    sums = {"counts": np.array([*counts, missing, len(gaps) - missing, dry, *censored])}
+    if part.reference is not None:
+        # Skill compares the two on the same points: those where the reference has a value too.
+        known = np.isfinite(part.reference)
         known[gaps] = False
-        wrong = (reaches(reference, rules.levels) != reaches(observed, rules.levels)) & known
-        ours = (forecasts.count_members(exceeding) / len(members) - happened) ** 2
-        sums["versus"] = np.array([ours[:, known[kept[whole]]].sum(1), wrong.sum(1)])
+        wrong = reaches(part.reference, rules.levels) != reaches(part.observed, rules.levels)
+        ours = (forecasts.count_members(exceeding) / len(live.members) - happened) ** 2
+        sums["versus"] = np.array([ours[:, known[kept[whole]]].sum(1), (wrong & known).sum(1)])
         sums["n_versus"] = known.sum()
     zero_reaches = reaches(np.zeros(1), rules.levels)[:, 0]
     return Block(live, exceeding, happened, ranked.comparable(), zeros, zero_reaches), sums

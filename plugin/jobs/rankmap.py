@@ -11,8 +11,8 @@ from ..ensemble.thresholds import Thresholds
 from ..parameters import Param
 from ..report import styles
 from ..stats.forecasts import below_and_tied
-from .common import cases as past
 from .common.ensembles import load_another, map_grid
+from .common.observing import Observing, check_points, detection_limit, pair_up
 from .common.run import Output, Run
 from .common.tool import tool
 
@@ -44,7 +44,7 @@ def rankmap(
     observed: Annotated[
         Path, Param("Observation", "An observed or analysed raster on the same grid.", "raster")
     ],
-    observing: past.Observing,
+    observing: Observing,
 ) -> None:
     """Maps where one observed plume lies below, among or above the members of its forecast.
 
@@ -58,19 +58,20 @@ def rankmap(
     faulty. Follows Jones et al. (2023), Atmos. Chem. Phys. 23, 12477, Fig. 3.
     """
     ensemble = load_another(run, source.ensemble, source)
-    case, grid = past.pair_up(run, ensemble, observed, None, observing), map_grid(run, ensemble)
+    case, grid = pair_up(run, ensemble, observed, None, observing), map_grid(run, ensemble)
     run.about.update(ensemble.about(), method="Rank = 1 + members below + half of those tied")
-    limit = past.detection_limit(run, observing, ensemble.unit, source.density)
+    limit = detection_limit(run, observing, ensemble.unit, source.density)
     run.raster("rank", grid, BANDS, _rank_style(len(ensemble)))
-    run.raster("unobserved", grid, BANDS[1:], styles.classes([0.1, 0.25, 0.5, 0.75], "% of members", GREENS, False, 100))  # fmt: skip
+    shares = styles.classes([0.1, 0.25, 0.5, 0.75], "% of members", GREENS, False, 100)
+    run.raster("unobserved", grid, BANDS[1:], shares)
     totals = np.zeros(len(COUNTS), np.int64)
     for rows, pairs, _ in case.parts(run.feedback):
         rank, share, counts = _ranked(pairs, limit)
         run.write(rows, {"rank": [rank, share], "unobserved": [share]})
         totals += counts
     found = dict(zip(COUNTS, totals.tolist(), strict=True))
-    used = found["n_ranked"] + found["n_unobserved"] + found["n_zero"]
-    past.check_points(run, {**found, "n_used": used})
+    dry = found["n_unobserved"] + found["n_zero"]
+    check_points(run, {**found, "n_used": found["n_ranked"] + dry, "n_observed_zero": dry})
     for name, count in found.items():
         run.value(name, count)
 
@@ -86,8 +87,9 @@ def _ranked(pairs: Pairs, limit: Thresholds | None) -> tuple[np.ndarray, np.ndar
     unobserved = whole & ~plume & (tied < n)
     rank = np.where(plume, tied / 2 + below + 1, np.nan)
     share = np.where(unobserved, 1 - tied / n, np.nan)
-    masks = (plume, rank == 1, rank == n + 1, unobserved, whole & ~plume & ~unobserved, ~seen, seen & ~whole)  # fmt: skip
-    return rank, share, [*map(np.count_nonzero, masks), censored]
+    zero = whole & ~plume & ~unobserved
+    masks = (plume, rank == 1, rank == n + 1, unobserved, zero, ~seen, seen & ~whole)
+    return rank, share, [*(int(np.count_nonzero(mask)) for mask in masks), censored]
 
 
 def _rank_style(n: int) -> styles.Style:

@@ -21,6 +21,7 @@ from ..report.words import CONDITIONAL
 from ..stats.brier import probabilities, quotient
 from ..stats.recalibration import Gain, Mapping, fit, held_out_gain
 from .common import cases as past
+from .common.observing import Observing, check_points, detection_limit, tally_case
 from .common.run import Output, Run
 from .common.tool import tool
 
@@ -46,7 +47,7 @@ def recalibrate(
         Path,
         Param("Probability layer", "A new forecast, from Exceedance probability.", "raster"),
     ],
-    observing: past.Observing,
+    observing: Observing,
     reading: Reading,
     thresholds: Annotated[
         str | None,
@@ -81,22 +82,22 @@ def recalibrate(
                 f"{cases.source} holds one independent case, so none can be held out to test the "
                 "mapping. Add cases, or number the independent ones in a field called case."
             )
-        rules = Rules(levels, past.detection_limit(run, observing, first.unit, reading.density))
+        rules = Rules(levels, detection_limit(run, observing, first.unit, reading.density))
         folds = np.zeros((min(FOLDS, count), len(levels.values), 2, len(first) + 1))
         sums: Sums = {}
         for row, step in run.feedback.part(0, 0.8).each(range(len(cases))):
-            found = past.tally_case(table.open(row), rules, (events,), step)
+            found = tally_case(table.open(row), rules, (events,), step)
             folds[table.numbers[row] % FOLDS] += found["events"]
             merge(sums, found)
         counts = point_counts(sums)
-        past.check_points(run, counts)
+        check_points(run, counts)
         mappings = [fit(counted) for counted in sums["events"]]
         gains = [held_out_gain(folds[:, i], confidence) for i in range(len(mappings))]
         statuses = [_status(*pair) for pair in zip(mappings, gains, strict=True)]
         finding = _finding(run, levels.labels, statuses, gains, count)
         run.about.update(
             method="Isotonic regression, tested on held-out whole cases",
-            finding=finding,
+            held_out=listing(map(": ".join, zip(levels.labels, statuses, strict=True))),
             points="{n_used:,} used, of which {n_zero:,} zero everywhere; {n_missing:,} missing "
             "observations; {n_censored:,} under the detection limit".format(**counts),
             conditional=f"Results hold {CONDITIONAL}, not per year.",
@@ -165,15 +166,15 @@ def _finding(
     }
     sentences = []
     for status, sentence in wording.items():
-        events_ = [
+        named = [
             label
             if status == "not fitted" or np.isnan(gain.gain)
             else f"{label} ({gain.gain:+.1%})"
             for label, gain, own in zip(labels, gains, statuses, strict=True)
             if own == status
         ]
-        if events_:
-            sentences.append(sentence.format(listing(events_)))
+        if named:
+            sentences.append(sentence.format(listing(named)))
             (run.feedback.info if status == "better" else run.feedback.warn)(sentences[-1])
     if cases < ENOUGH_CASES:
         sentences.append(f"With {cases} cases the mapping is noisy; use {ENOUGH_CASES} or more.")
@@ -191,7 +192,8 @@ def _apply(run: Run, layer: ProbabilityLayer, mappings: list[Mapping]) -> None:
             chance = layer.read(band, rows)
             if (chance < 0).any() or (chance > 1 + 1e-6).any():
                 raise InputError(f"{layer.name} has values outside 0 to 1: it is no probability.")
-            beyond += np.count_nonzero(mapping.beyond(chance)) * bool(len(mapping.forecast))
+            if len(mapping.forecast):
+                beyond += int(np.count_nonzero(mapping.beyond(chance)))
             # Bands are fitted apart, but a higher threshold cannot be likelier than a lower one.
             calibrated = np.minimum(mapping.apply(chance), ceiling)
             ceiling = np.fmin(calibrated, ceiling)

@@ -11,6 +11,7 @@ from ..stats.swaps import draw_picks
 from ..stats.verdict import CASES_FOR_CONSISTENT
 from .common import cases as past
 from .common import verification as common
+from .common.observing import tally_case
 from .common.run import Run
 from .common.tool import tool
 
@@ -44,7 +45,7 @@ def verify(
 
     Each row of the table names an ensemble and what was observed or analysed. A field called
     reference may name a deterministic run to beat. Fields called time, level or variable choose
-    what is read from that row's files. Rows of one event need the same value in a field called case.
+    what is read from that row's files. Give the rows of one event one value in a field called case.
 
     The verdict is too narrow, too wide, biased, consistent, or too few cases to tell. The report
     and tables give the rank histogram, spread against error, reliability, Brier score, ROC and
@@ -65,7 +66,7 @@ def verify(
             belongs[row].append(evidence[key])
 
     for row, step in run.feedback.part(0, 0.9).each(range(len(cases))):
-        sums, case = past.tally_case(table.open(row), rules, STEPS, step), table.numbers[row]
+        sums, case = tally_case(table.open(row), rules, STEPS, step), table.numbers[row]
         for group in belongs[row]:
             group.add(sums, draw_picks(judging.seed, case, n), [case])
     found = []

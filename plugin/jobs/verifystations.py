@@ -17,6 +17,7 @@ from ..stats.swaps import draw_picks
 from .common import cases as past
 from .common import verification as common
 from .common.ensembles import load_another
+from .common.observing import check_forecast
 from .common.run import Run
 from .common.sites import Sampling, place_sites
 from .common.stations import find_member_fields, measurements
@@ -179,7 +180,7 @@ def _from_ensemble(
     run: Run, stations: Table, source: EnsembleInput, sampling: str
 ) -> tuple[Table, np.ndarray, str]:
     ensemble = load_another(run, source.ensemble, source)
-    past.check_forecast(ensemble)
+    check_forecast(ensemble)
     run.about.update(ensemble.about())
     points, probe = place_sites(run, stations, ensemble.grid, sampling)
     if len(points.x) * len(ensemble) > MOST_VALUES:

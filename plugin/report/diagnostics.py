@@ -180,7 +180,7 @@ def _ratios(axes: Any, one: Assessment) -> None:
     axes.axhline(1, color=GREY, linestyle="--", linewidth=1)
     axes.plot(spread, ratio, "o-", color=COLOURS[0], markersize=3, linewidth=1.2)
     axes.set_xlim(spread.min() / 2, spread.max() * 2)
-    axes.set_ylim(min(0.3, ratio.min() / 1.5), max(3, ratio.max() * 1.5))
+    axes.set_ylim(min(0.2, ratio.min() / 1.5), max(3, ratio.max(), np.median(upper)) * 2)
     log_axis(axes.xaxis)
     log_axis(axes.yaxis)
 

@@ -33,7 +33,7 @@ def recalibration_page(
     })  # fmt: skip
     page.note(
         "Each case was scored with a mapping fitted without it. The gain is the share of the Brier "
-        "score that recalibration removes, so a negative gain is a loss. The limits are approximate."
+        "score that recalibration removes, so a negative gain is a loss. Limits are approximate."
     )
     figure, axes = panels(min(PANELS, len(labels)), 2.9)
     for panel, label, table, mapping in zip(axes, labels, tables, mappings, strict=False):

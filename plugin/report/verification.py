@@ -7,6 +7,7 @@ import numpy as np
 
 from ..ensemble.evidence import Assessment
 from ..ensemble.thresholds import Thresholds
+from ..errors import listing
 from ..feedback import Feedback
 from ..stats import verdict as verdicts
 from ..stats.swaps import bars
@@ -29,6 +30,7 @@ POINTS = {
     "n_ranked": "… of which used for ranks, spread and CRPS",
     "n_zero": "… of which zero in every member and in the observation",
     "n_masked": "… of which under the mask threshold",
+    "n_observed_zero": "Observations that are zero",
     "n_missing": "Points left out for a missing observation",
     "n_no_forecast": "Points left out for a missing member",
     "n_censored": "Observations set to 0 under the detection limit",
@@ -51,10 +53,13 @@ def verification_page(
 ) -> Page:
     """`found` holds the overall assessment, then those of the groups."""
     overall, summary = found[0], found[0].summary
-    page = Page("Ensemble verification").lead(f"{_verdict(overall, confidence)} {advice}".strip())
-    if differing := [f"{one.field} {one.group}: {one.finding.verdict}" for one in found[1:]
-                     if one.finding.verdict not in (summary["verdict"], verdicts.TOO_FEW)]:  # fmt: skip
-        page.text(f"Groups that differ: {'; '.join(differing[:PANELS])}.")
+    page = Page("Ensemble verification").lead(_verdict(overall))
+    if advice:
+        page.text(advice)
+    unremarkable = (summary["verdict"], verdicts.TOO_FEW)
+    if differing := [one for one in found if one.finding.verdict not in unremarkable]:
+        named = (f"{one.field} {one.group} ({one.finding.verdict})" for one in differing)
+        page.text(f"Groups that differ: {listing(named)}.")
     if summary["n_ranked"]:
         _ranks_and_spread(page, overall, unit, confidence, feedback)
     _probabilities(page, overall, levels, confidence, feedback)
@@ -63,11 +68,11 @@ def verification_page(
         _group_tables(page, groups, levels, confidence)
         if number < DRAWN_FIELDS:
             _group_figures(page, groups, levels, unit, step)
-    page.heading("Points").facts({text: f"{summary[key]:,}" for key, text in POINTS.items()})
-    return page
+    counts = [f"{summary[key]:,}" for key in POINTS]
+    return page.heading("Points").table({"What": list(POINTS.values()), "Number": counts})
 
 
-def _verdict(overall: Assessment, confidence: float) -> str:
+def _verdict(overall: Assessment) -> str:
     finding, cases = overall.finding, overall.summary["n_cases"]
     basis = f"{cases:,} independent case{'s' * (cases != 1)}"
     if finding.verdict == verdicts.TOO_FEW:
@@ -84,15 +89,17 @@ def _ranks_and_spread(
     page: Page, overall: Assessment, unit: str, confidence: float, feedback: Feedback
 ) -> None:
     finding, summary = overall.finding, overall.summary
-    n = summary["n_members"]
-    outer, rank = bars(finding.outer_share, confidence), 1 + n * bars(finding.mean_rank, confidence)
+    n, ratio = summary["n_members"], _number(summary["ratio"])
+    ranges = (
+        map(percent, bars(finding.outer_share, confidence)),
+        map(_number, 1 + n * bars(finding.mean_rank, confidence)),
+        map(_number, overall.ratio_bars),
+    )
     page.heading("Evidence").table({
-        "Sign": ["Observations in the two outer ranks", f"Mean rank, from 1 to {n + 1}", "Error of the mean / spread"],
-        "Found": [percent(summary["outer"]), f"{summary['mean_rank']:.3g}", _number(summary["ratio"])],
+        "Sign": ["Observations in the two outer ranks", "Mean rank", "Error of the mean / spread"],
+        "Found": [percent(summary["outer"]), _number(summary["mean_rank"]), ratio],
         "Ideal": [percent(summary["outer_ideal"]), f"{1 + n / 2:g}", "1"],
-        f"A perfect ensemble, {confidence:g}% of the time": [
-            " to ".join(map(percent, outer)), " to ".join(map(_number, rank)), " to ".join(map(_number, overall.ratio_bars))
-        ],
+        f"A perfect ensemble, {confidence:g}% of the time": [" to ".join(ends) for ends in ranges],
         "Higher means": ["too narrow, or biased", "members too low", "too narrow, or biased"],
     })  # fmt: skip
     page.text(
@@ -100,7 +107,7 @@ def _ranks_and_spread(
         f"and {finding.p_flat:.2g} for flatness. The mean forecast is "
         f"{_number(summary['mean_forecast'], unit)} and the mean observation "
         f"{_number(summary['mean_observed'], unit)}. The fair CRPS is "
-        f"{_number(summary['crps_fair'], unit)}, and the plain one {_number(summary['crps'], unit)}."
+        f"{_number(summary['crps_fair'], unit)}, and the plain {_number(summary['crps'], unit)}."
     )
     page.note(
         "Ranges, bars and p-values come from swapping each case's observation with one of its "
@@ -135,7 +142,8 @@ def _probabilities(
     )
     feedback.check()
     columns = {title: overall.scores[key] for key, title in SCORES.items()}
-    page.heading("Scores").table({"Event": labels, **_filled(columns)})
+    unbroken = [label.replace(" ", "\N{NO-BREAK SPACE}") for label in labels]
+    page.heading("Scores").table({"Event": unbroken, **_filled(columns)})
     page.note(
         "Brier = reliability − resolution + uncertainty; lower is better. The fair form is what "
         "endless members would score. Skill is against the reference run, if there is one. A small "
@@ -160,8 +168,8 @@ def _group_tables(
     columns = {title: [one.summary[key] for one in groups] for key, title in fields.items()}
     page.heading(f"By {groups[0].field}").table({"Group": [g.group for g in groups], **columns})
     page.note(f"By chance, up to {100 - confidence:g}% of sound groups are called faulty.")
-    scores = {SCORES[key]: np.concatenate([one.scores[key] for one in groups])
-              for key in ("n_events", "brier", "brier_fair", "skill", "roc_area", "p_reliable")}  # fmt: skip
+    keys = ("n_events", "brier", "brier_fair", "skill", "roc_area", "p_reliable")
+    scores = {SCORES[key]: np.concatenate([one.scores[key] for one in groups]) for key in keys}
     names = [one.group for one in groups for _ in levels.labels]
     page.table({"Group": names, "Event": levels.labels * len(groups), **_filled(scores)})
 

@@ -15,28 +15,30 @@ def below_and_tied(members: np.ndarray, observed: np.ndarray) -> tuple[np.ndarra
 
 def shared_counts(first: np.ndarray, width: np.ndarray, size: int) -> np.ndarray:
     """A histogram in which each entry is shared equally by `width` bins, from `first` on."""
-    counts = np.bincount(first, width == 1, size)
-    tied = np.flatnonzero(width > 1)
-    first, width = first[tied], width[tied]
     share = 1 / width
     steps = np.bincount(first, share, size + 1) - np.bincount(first + width, share, size + 1)
     shared = steps.cumsum()[:-1]
-    return counts + np.where(shared > 1e-7, shared, 0)  # an empty bin keeps no rounding residue
+    return np.where(shared > 1e-7, shared, 0.0)  # an empty bin keeps no rounding residue
 
 
 def rank_counts(members: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """The rank histogram, with ties shared out."""
     below, tied = below_and_tied(members, observed)
-    return shared_counts(below.astype(np.intp), tied.astype(np.intp) + 1, len(members) + 1)
+    size, ties = len(members) + 1, np.flatnonzero(tied)
+    first, width = below[ties].astype(np.intp), tied[ties].astype(np.intp) + 1
+    return np.bincount(below[tied == 0], minlength=size) + shared_counts(first, width, size)
 
 
 def crps_sums(members: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """The plain and the fair CRPS, summed over the points."""
     n = len(members)
-    errors = np.subtract(members.T, observed[:, None], order="C")
-    errors.sort()
-    pairs = errors.sum(0, dtype=np.float64) @ np.arange(1 - n, n, 2)
-    distance = float(np.abs(errors, out=errors).sum(dtype=np.float64)) / n
+    errors = members - observed
+    ordered = errors.T.copy()
+    ordered.sort()
+    # Each point is worked in the data's precision; the sums over points are in float64.
+    weights = np.arange(1 - n, n, 2, dtype=errors.dtype)
+    pairs = np.einsum("pm,m->p", ordered, weights).sum(dtype=np.float64)
+    distance = np.abs(errors, out=errors).sum(0).sum(dtype=np.float64) / n
     return np.array([distance - pairs / n**2, distance - pairs / (n * (n - 1))])
 
 

@@ -91,22 +91,30 @@ def p_extreme(*statistics: np.ndarray) -> float:
     return float((depth <= depth[0]).mean())
 
 
+def tail_width(ranks: int) -> int:
+    """How many ranks make up each tail: a twentieth of them."""
+    return max(1, round(ranks / 20))
+
+
 def _ranks(values: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Each field's rank among the others is its place among them all; a run of ties is shared."""
     size = values.shape[1]
-    new = np.ones(values.shape, bool)
-    np.not_equal(values[:, 1:], values[:, :-1], out=new[:, 1:])
-    starts = np.flatnonzero(new)
-    widths = np.diff(starts, append=new.size)
-    places = np.broadcast_to(np.arange(size), values.shape)[new]
-    first = order.ravel() * size + places.repeat(widths)
-    return shared_counts(first, widths.repeat(widths), size * size).reshape(size, size)
+    cells = (order * size + np.arange(size)).ravel()
+    repeats = np.zeros(values.size + 1, bool)  # of the value before
+    np.equal(values[:, 1:], values[:, :-1], out=repeats[:-1].reshape(-1, size)[:, 1:])
+    tied = np.flatnonzero(repeats[:-1] | repeats[1:])
+    starts = np.flatnonzero(~repeats[tied])
+    widths = np.diff(starts, append=len(tied))
+    places = cells[tied]
+    first = places - (np.arange(len(tied)) - starts.repeat(widths))
+    alone = np.bincount(cells, minlength=size**2) - np.bincount(places, minlength=size**2)
+    return (alone + shared_counts(first, widths.repeat(widths), size**2)).reshape(size, size)
 
 
 def _tails(values: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """How often each field is strictly in the lowest and in the highest twentieth of them all."""
+    """How often each field is strictly in the low and in the high tail."""
     size = values.shape[1]
-    tail = max(1, round(size / 20))
+    tail = tail_width(size)
     low = order[:, :tail][values[:, :tail] < values[:, [tail]]]
     high = order[:, -tail:][values[:, -tail:] > values[:, [-tail - 1]]]
     return np.stack([np.bincount(end, minlength=size) for end in (low, high)], 1)

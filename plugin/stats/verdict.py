@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .brier import quotient
-from .swaps import p_extreme, p_large
+from .swaps import p_extreme, p_large, tail_width
 
 NARROW, WIDE, BIASED = "too narrow", "too wide", "biased"
 CONSISTENT, TOO_FEW = "consistent", "too few cases to tell"
@@ -40,14 +40,14 @@ def diagnose(ranks: np.ndarray, tails: np.ndarray, cases: int, confidence: float
     elif p_bias > alpha:
         verdict = NARROW if u_shape[0] > np.median(u_shape) else WIDE
     else:
-        verdict = _by_tails(tails) if p_spread <= alpha else BIASED
+        verdict = _by_tails(tails, shares[0]) if p_spread <= alpha else BIASED
     p_flat = float(p_large(((shares - 1 / size) ** 2).sum(1)))
     return Finding(
         verdict, p_value, p_bias, p_spread, p_flat, mean_rank, shares[:, 0] + shares[:, -1]
     )
 
 
-def _by_tails(tails: np.ndarray) -> str:
+def _by_tails(tails: np.ndarray, shares: np.ndarray) -> str:
     """Bias fills one end of the histogram and empties the other; a wrong spread treats both alike.
 
     The two tests cannot tell these apart: strong bias also bends the histogram, and with skewed
@@ -55,4 +55,6 @@ def _by_tails(tails: np.ndarray) -> str:
     lowest ranks full however low the members are.
     """
     low, high = tails[0] > tails[1:].mean(0)
+    if high:  # untied low outliers can be few, so the histogram itself must agree
+        low &= shares[: tail_width(len(shares))].mean() > shares.mean()
     return BIASED if low != high else NARROW if low else WIDE

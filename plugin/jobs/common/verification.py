@@ -14,7 +14,8 @@ from ...formats.tables.table import Table
 from ...parameters import Param, Seed
 from ...report.verification import verification_page
 from ...stats.swaps import DRAWS
-from .cases import Observing, check_points, detection_limit, labels, one_level
+from .cases import labels
+from .observing import Observing, check_points, detection_limit, one_level
 from .run import Output, Run
 
 MOST_MEMBERS, MOST_GROUPS, MOST_THRESHOLDS = 1000, 200, 20
