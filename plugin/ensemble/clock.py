@@ -23,7 +23,7 @@ class Clock:
         if not len(self.hours) or not (np.isfinite(self.hours).all() and (gaps > 0).all()):
             raise InputError("its time steps are missing, repeated or out of order.")
         self.slack = min(SLACK, float(np.median(gaps)) / 10) if len(gaps) else SLACK
-        self._before, self._after = (gaps[0], gaps[-1]) if len(gaps) else (0.0, 0.0)
+        self._before, self._after = map(float, gaps[[0, -1]] if len(gaps) else (0, 0))
         self.spans = times.spans if times.spans is not None and np.any(times.spans > 0) else None
         self.opens = self.hours if self.spans is None else self.hours - self.spans
         self._holes = self.opens[1:] - self.hours[:-1]
@@ -66,9 +66,8 @@ class Clock:
         if timing.instant:
             nearest = int(abs(self.hours - start).argmin())
             if abs(self.hours[nearest] - start) > self.slack:
-                dated = isinstance(timing.start, tuple)
                 raise self._lacks(
-                    timing, f"(the nearest is {self.describe(nearest, nearest, dated)})"
+                    timing, f"(the nearest is {self.describe(nearest, nearest, timing.dated)})"
                 )
             return range(nearest, nearest + 1), start, end
         # A snapshot at midnight belongs to the next day; an average that ends then does not.
@@ -104,9 +103,9 @@ class Clock:
         return steps
 
     def _lacks(self, timing: Timing, detail: str) -> InputError:
-        steps = self.describe(dated=isinstance(timing.start, tuple))
+        steps = self.describe(dated=timing.dated)
         cure = "Set TIME to a time or window that every member covers"
-        if isinstance(timing.start, tuple):
+        if timing.dated:
             cure += ", or use hours since the start, such as '0h to 24h'"
         what = f"it does not cover {timing.when} {detail}".strip()
         return InputError(f"{what}: its steps are at {steps}. {cure}.")

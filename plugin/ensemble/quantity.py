@@ -1,7 +1,7 @@
 """One quantity per member: its levels and time steps reduced to a single field."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +9,17 @@ import numpy as np
 from ..errors import InputError, listing
 from ..formats.product import Plane, Product
 from ..formats.units import times_hours, unit_kind
-from . import reductions
 from .clock import SLACK, Clock
 from .levels import choose_levels, is_ground
 from .options import Reading
+from .schedule import Schedule, schedule
 from .steps import Steps
 from .thresholds import parse_thresholds
 from .timetext import Timing, parse_time
 
 # Names of deposits, and of those that the models are known to write as running totals.
 _DEPOSIT = r"depo|thick|gro?u?n|\b(load|wet|dry)\b|tephra.load|^[wd]d_"
+_ALOFT = r"cloud|col|air|atmos"
 _RUNNING_TOTAL = r"grn|depothick|depocon|accum|^(load|wet|thickness)\b|^[wd]d_"
 
 
@@ -37,19 +38,6 @@ class Quantity(NamedTuple):
     onset: float | None = None  # what counts as arrival, in the files' unit; else anything above 0
     horizon: float = np.inf  # the hours after which an arrival would have gone unseen
     missing: str = "auto"
-
-
-class Schedule(NamedTuple):
-    """One member's part in a reduction over time."""
-
-    clock: Clock
-    steps: range
-    weights: np.ndarray | None = None  # for a mean, an integral or a sum
-    starts: np.ndarray | None = None  # for persistence or a running mean
-
-    @property
-    def edges(self) -> np.ndarray:
-        return self.clock.edges()[self.steps.start : self.steps.stop + 1]
 
 
 def plan_quantity(product: Product, reading: Reading) -> Quantity:
@@ -111,9 +99,9 @@ def read_quantity(
     ):
         return product.read(position, steps[0], levels[0], rows)
     source = Steps(product, position, levels, quantity.missing, check)
-    planes = source.planes(steps, rows)
+    planes = (source.plane(step, rows) for step in steps)
     with np.errstate(invalid="ignore", over="ignore"):
-        values = _reduced(planes, quantity, timing, plan) if timing and plan else next(planes)
+        values = plan.reduced(planes, quantity.onset) if plan else next(planes)
     source.settle_gaps(values, steps)
     return Plane(values)
 
@@ -141,7 +129,7 @@ def member_schedule(product: Product, quantity: Quantity) -> Schedule | None:
     clock = Clock(product.times)
     if timing.start is None:
         _check_duration(clock.extent, quantity)
-    return _schedule(clock, timing)
+    return schedule(clock, timing)
 
 
 def _check_duration(extent: tuple[float, float], quantity: Quantity) -> None:
@@ -156,68 +144,19 @@ def _check_duration(extent: tuple[float, float], quantity: Quantity) -> None:
         )
 
 
-def _schedule(clock: Clock, timing: Timing) -> Schedule:
-    steps, start, end = clock.select(timing)
-    plan, reduction = Schedule(clock, steps), timing.reduction
-    if reduction == "last":
-        return Schedule(clock, steps[-1:])
-    if reduction == "mean":
-        return plan._replace(weights=np.diff(plan.edges))
-    if reduction == "sum":
-        ends = plan.edges[[0, -1]]
-        if not clock.tiled or (timing.when and abs(ends - (start, end)).max() > clock.slack):
-            raise InputError(
-                "TIME=sum needs amounts for periods that follow on from each other and fill the "
-                "window, and its steps are not such. For a deposit that builds up, use last."
-            )
-        return plan._replace(weights=np.ones(len(steps)))
-    if reduction == "integral":
-        edges = clock.edges() if clock.tiled else clock.edges().clip(*clock.hours[[0, -1]])
-        weights = np.diff(edges.clip(start, end))
-        if not len(used := np.flatnonzero(weights > 0)):
-            raise InputError("an integral needs at least two time steps, or an averaging period.")
-        return Schedule(clock, range(used[0], used[-1] + 1), weights[used[0] : used[-1] + 1])
-    if timing.hours:
-        starts = reductions.window_starts(plan.edges, timing.hours, clock.slack)
-        if starts[-1] < 0:
-            raise InputError(
-                f"its steps last {plan.edges[-1] - plan.edges[0]:.4g} h in all, which is less "
-                f"than the {timing.hours:g} h asked for. Shorten the {reduction}."
-            )
-        return plan._replace(starts=starts)
-    return plan
-
-
-def _reduced(
-    planes: Iterator[np.ndarray], quantity: Quantity, timing: Timing, plan: Schedule
-) -> np.ndarray:
-    if timing.reduction == "arrival":
-        hours = plan.clock.nominal()[plan.steps.start : plan.steps.stop]
-        return reductions.first_reached(planes, hours, quantity.onset)
-    if plan.weights is not None and plan.weights.any():
-        divisor = plan.weights.sum() if timing.reduction == "mean" else 1
-        return reductions.weighted_sum(planes, plan.weights, divisor)
-    if timing.reduction == "running mean":
-        planes = reductions.running_means(planes, plan.edges, timing.hours, plan.clock.slack)
-    elif plan.starts is not None:
-        planes = reductions.sliding(planes, plan.starts, np.minimum)
-    return reductions.highest(planes)
-
-
 def _over_time(
     quantity: Quantity, product: Product, timing: Timing, reading: Reading, ground: bool
 ) -> Quantity:
     assert product.times
-    _refuse_summed_deposit(product, timing.reduction, ground)
+    deposit = ground or _is_deposit(product)
+    if timing.reduction == "sum" and unit_kind(product.unit) == "concentration":
+        raise InputError("concentrations do not add up over time. Set TIME to integral or mean.")
+    _refuse_summed_deposit(product, timing.reduction, deposit)
     clock = Clock(product.times)
-    plan = _schedule(clock, timing)
-    held = 4
-    if plan.starts is not None:
-        longest = int((np.arange(len(plan.starts)) - plan.starts.clip(0)).max()) + 1
-        held += longest * (1 if timing.reduction == "persistence" else 2)
+    plan = schedule(clock, timing)
     quantity = quantity._replace(
-        time=_in_words(timing, plan, ground),
-        planes_held=quantity.planes_held + held,
+        time=_in_words(plan, deposit and clock.tiled),
+        planes_held=quantity.planes_held + plan.planes_held,
         timing=timing,
         extent=clock.extent,
     )
@@ -234,15 +173,15 @@ def _over_time(
     return quantity._replace(unit="h", arrival=True, horizon=float(horizon))
 
 
-def _refuse_summed_deposit(product: Product, reduction: str, ground: bool) -> None:
+def _is_deposit(product: Product) -> bool:
     name = f"{product.name} {product.title}".lower()
-    if reduction == "integral":
-        amount = not product.unit or unit_kind(product.unit) in ("load", "length")
-        aloft = re.search(r"cloud|col|air|atmos", name)
-        refused = ground or bool(amount and re.search(_DEPOSIT, name) and not aloft)
-    else:
-        refused = reduction == "sum" and bool(re.search(_RUNNING_TOTAL, name))
-    if refused:
+    amount = not product.unit or unit_kind(product.unit) in ("load", "length")
+    return bool(amount and re.search(_DEPOSIT, name) and not re.search(_ALOFT, name))
+
+
+def _refuse_summed_deposit(product: Product, reduction: str, deposit: bool) -> None:
+    builds_up = re.search(_RUNNING_TOTAL, product.name.lower())
+    if deposit and (reduction == "integral" or (reduction == "sum" and builds_up)):
         raise InputError(
             f"{product.name} is a deposit, and its {reduction} over time would count the same ash "
             "again and again. Set TIME to last if it builds up from step to step, or to sum if "
@@ -250,15 +189,15 @@ def _refuse_summed_deposit(product: Product, reduction: str, ground: bool) -> No
         )
 
 
-def _in_words(timing: Timing, plan: Schedule, ground: bool) -> str:
-    dated = isinstance(timing.start, tuple)
-    steps = plan.clock.describe(plan.steps[0], plan.steps[-1], dated)
+def _in_words(plan: Schedule, per_period: bool) -> str:
+    timing, steps = plan.timing, plan.in_words()
     where = f"{len(plan.steps)} steps, {steps}" if len(plan.steps) > 1 else f"the step at {steps}"
-    where += "" if dated else " after the start"
     if len(plan.steps) == 1 and timing.reduction in ("max", "mean", "sum"):
         return where
     what = {
-        "max": "largest single step (sum gives the total) of" if ground else "maximum over",
+        "max": "most in one period (TIME=sum gives the total), of"
+        if per_period
+        else "maximum over",
         "last": "last:",
         "persistence": f"highest value that lasts {timing.hours:g} h, over",
         "running mean": f"highest {timing.hours:g} h running mean over",

@@ -33,7 +33,7 @@ def first_reached(
     planes: Iterable[np.ndarray], hours: np.ndarray, onset: float | None
 ) -> np.ndarray:
     """When each cell first reaches `onset`, or rises above 0. Unknown if a gap comes first."""
-    arrived = waiting = np.empty(0)
+    arrived, waiting = np.empty(0, np.float32), np.empty(0, bool)
     for number, (plane, hour) in enumerate(zip(planes, hours, strict=True)):
         if not number:
             arrived, waiting = np.full(plane.shape, np.inf, np.float32), np.ones(plane.shape, bool)

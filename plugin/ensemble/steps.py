@@ -1,6 +1,8 @@
 """Reading one member's steps at its chosen levels, and judging gaps that only some of them have."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import product as pairs
 
 import numpy as np
 
@@ -24,23 +26,11 @@ class Steps:
         self._product, self._position, self._levels = product, position, levels
         self._missing, self._check = missing, check
         self._always: np.ndarray | None = None  # the gaps that every field read so far has
+        self._rows = slice(0)  # the rows that it covers
 
-    def planes(self, steps: Sequence[int], rows: slice) -> Iterator[np.ndarray]:
-        """Each step's maximum over the levels."""
-        self._always = None
-        for step in steps:
-            values = None
-            for level in self._levels:
-                plane = self._read(step, level, rows)
-                if self._missing == "zero":
-                    plane = np.where(np.isnan(plane), 0, plane) if has_gaps(plane) else plane
-                elif self._always is None:
-                    self._always = np.isnan(plane) if has_gaps(plane) else np.zeros((), bool)
-                elif self._always.ndim:
-                    self._always &= np.isnan(plane)
-                values = plane if values is None else np.maximum(values, plane)
-            assert values is not None
-            yield values
+    def plane(self, step: int, rows: slice) -> np.ndarray:
+        """The maximum over the levels."""
+        return reduce(np.maximum, (self._field(step, level, rows) for level in self._levels))
 
     def settle_gaps(self, reduced: np.ndarray, steps: Sequence[int]) -> None:
         """Stop if gaps that come and go may mean "no ash", or would blank the whole member.
@@ -51,19 +41,36 @@ class Steps:
             return
         if not (np.isnan(reduced) & ~self._always).any():
             return
-        fields = [(step, level) for step in steps for level in self._levels]
+        self.need_zeros(steps)
+        for step, level in pairs(steps, self._levels) if np.isnan(reduced).all() else ():
+            if not self._holds(step, level, lambda values: values == values):
+                raise InputError(
+                    f"it has no values at all {self._place(step, level)}. Leave that out with TIME "
+                    "or LEVEL, or set MISSING to zero if it means 'no ash'."
+                )
+
+    def need_zeros(self, steps: Sequence[int]) -> None:
+        """A member that writes zeros does not also use gaps for them."""
+        fields = pairs(steps, self._levels)
         if self._missing == "auto" and not any(self._holds(*at, lambda v: v == 0) for at in fields):
             raise InputError(
                 "it has gaps (nodata) at some steps or levels only, and stores no zeros, so its "
                 "gaps may mean 'no ash'. Set MISSING to zero if they do, or to skip if the values "
                 "are really unknown."
             )
-        for step, level in fields if np.isnan(reduced).all() else ():
-            if not self._holds(step, level, lambda values: values == values):
-                raise InputError(
-                    f"it has no values at all {self._place(step, level)}. Leave that out with TIME "
-                    "or LEVEL, or set MISSING to zero if it means 'no ash'."
-                )
+
+    def _field(self, step: int, level: int, rows: slice) -> np.ndarray:
+        values = self._read(step, level, rows)
+        if self._missing == "zero":
+            return np.where(np.isnan(values), 0, values) if has_gaps(values) else values
+        if self._always is None:
+            self._always, self._rows = (
+                np.isnan(values) if has_gaps(values) else np.array(False),
+                rows,
+            )
+        elif self._always.ndim and rows == self._rows:
+            self._always &= np.isnan(values)
+        return values
 
     def _place(self, step: int, level: int) -> str:
         times, levels = self._product.times, self._product.levels

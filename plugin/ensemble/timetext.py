@@ -43,6 +43,10 @@ class Timing(NamedTuple):
         return self.start is not None and self.start == self.end and not is_period(self.start)
 
     @property
+    def dated(self) -> bool:
+        return isinstance(self.start, tuple)
+
+    @property
     def when(self) -> str:
         """The window in words. Empty for the whole run."""
         if self.start is None or self.end is None:

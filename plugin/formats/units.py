@@ -53,6 +53,7 @@ class Unit(NamedTuple):
     size: Fraction
     powers: frozenset[tuple[str, int]]  # of the base units; an unknown word is a base of its own
     zero: Fraction = Fraction(0)  # where its scale starts, in base units
+    datum: str = ""  # of a height: "asl" or "agl"
 
 
 _KINDS = {
@@ -80,14 +81,15 @@ def convert(value: float, unit: str, to: str, density: float | None = None) -> f
     """
     source, target = _parsed(unit), _parsed(to)
     base = Fraction(str(value)) * source.size + source.zero
-    if {unit_kind(unit), unit_kind(to)} == {"load", "length"}:
+    datums = {source.datum, target.datum} - {""}
+    if {unit_kind(unit), unit_kind(to)} == {"load", "length"} and not datums:
         if not density:
             raise InputError(
                 f"{unit} converts to {to} only through the deposit's density. Set DENSITY in "
                 "kg/m3: at 1000, a thickness of 1 mm is a load of 1 kg/m2."
             )
         base *= Fraction(str(density)) ** (1 if unit_kind(to) == "load" else -1)
-    elif source.powers != target.powers:
+    elif source.powers != target.powers or len(datums) > 1:
         raise InputError(
             f"{_described(unit)} cannot be converted to {_described(to)}: they measure different "
             "things, or one is not a unit that volcprob knows."
@@ -125,6 +127,8 @@ def _parsed(spelling: str) -> Unit:
     text = " ".join(unicodedata.normalize("NFKC", spelling).replace("−", "-").split())
     if re.fullmatch(_CELSIUS, text, re.IGNORECASE):
         return Unit(Fraction(1), frozenset({("K", 1)}), Fraction("273.15"))
+    if height := re.fullmatch(r"(k?m|ft) ?\(?a\.?(?:m\.?)?([sg])\.?l\.?\)?", text, re.IGNORECASE):
+        return _parsed(height[1])._replace(datum=f"a{height[2].lower()}l")
     unit = _product(text.replace(" per ", "/")) if len(text) <= LONGEST else None
     return unit or Unit(Fraction(1), frozenset({(text.lower(), 1)}))
 
