@@ -1,6 +1,7 @@
 """One member, and the product to read from its files."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -9,8 +10,10 @@ import numpy as np
 
 from ..errors import InputError, listing
 from ..formats.grid import Grid
-from ..formats.producers import producer
+from ..formats.producers import MANY_FILES, UNNAMED, producer
+from ..formats.producers.joining import in_series, summed, without_seam
 from ..formats.product import Plane, Product, unpack
+from .filenames import plain, quantity
 
 
 class Member(NamedTuple):
@@ -19,15 +22,19 @@ class Member(NamedTuple):
     paths: tuple[Path, ...]
     position: int | None = None  # along the file's member axis, if it has one
     array: np.ndarray | None = None  # instead of files
+    variable: str | None = None  # in place of VARIABLE, where that served to choose the files
+    added: bool = False  # whether several files add up, or else follow each other in time
 
     @property
     def place(self) -> str:
         """For messages."""
         if not self.paths:
             return f"Member {self.name}"
-        where = self.paths[0] if len(self.paths) == 1 else self.paths[0].parent
-        whole_file = self.position is None and len(self.paths) == 1
-        return str(where) if whole_file else f"{where}, member {self.name}"
+        if len(self.paths) == 1:
+            whole_file = self.position is None
+            return str(self.paths[0]) if whole_file else f"{self.paths[0]}, member {self.name}"
+        folder = self.paths[0].parent
+        return str(folder) if folder.name == self.name else f"{folder}, member {self.name}"
 
 
 @contextmanager
@@ -39,21 +46,76 @@ def naming(member: Member) -> Iterator[None]:
         raise InputError(f"{member.place}: {error}") from None
 
 
+def offered(member: Member, closing: ExitStack) -> list[Product]:
+    """All the products in a member's files, or in the first of several that are alike."""
+    paths = member.paths if member.producer in MANY_FILES else member.paths[:1]
+    return producer(member.producer).products(paths, closing)
+
+
 def open_product(member: Member, variable: str | None, closing: ExitStack) -> Product:
     if member.array is not None:
         return _array_product(member.array)
-    return choose_product(producer(member.producer).products(member.paths, closing), variable)
+    wanted = variable if member.variable is None else member.variable
+
+    def opened(paths: Sequence[Path], closing: ExitStack) -> Product:
+        products = producer(member.producer).products(paths, closing)
+        if wanted and member.producer in UNNAMED and not matching(products, wanted):
+            return _unnamed(products[0], wanted, paths[0])
+        return choose_product(products, wanted)
+
+    if len(member.paths) == 1 or member.producer in MANY_FILES:
+        return without_seam(opened(member.paths, closing))
+    join = summed if member.added else in_series
+    return without_seam(join(member.paths, lambda path, stack: opened([path], stack), closing))
+
+
+def matching(products: Sequence[Product], variable: str | None) -> list[Product]:
+    """The products that VARIABLE could mean."""
+    if not variable:
+        return [product for product in products if not product.auxiliary]
+    name = variable.partition("[")[0].strip()
+    return (
+        [product for product in products if product.name == name]
+        or [product for product in products if plain(product.name) == plain(name)]
+        or [
+            product
+            for product in products
+            if plain(name) in filter(None, map(plain, product.aliases))
+        ]
+    )
 
 
 def choose_product(products: list[Product], variable: str | None) -> Product:
-    matches = [
-        p for p in products if (p.name.lower() == variable.lower() if variable else not p.auxiliary)
-    ]
+    matches = matching(products, variable)
     if len(matches) != 1:
-        raise InputError(f"set VARIABLE to one of: {listing((p.name for p in products), 40)}.")
-    if matches[0].refusal:
-        raise InputError(matches[0].refusal)
-    return matches[0]
+        names = [product.name for product in matching(products, None)]
+        if not names and not variable and products[-1].refusal:
+            raise InputError(products[-1].refusal)
+        fault = (
+            f"{variable} is not one of its variables" if variable else "it holds several variables"
+        )
+        names = names or [product.name for product in products]
+        raise InputError(f"{fault}. Set VARIABLE to one of: {listing(names, 40)}.")
+    product = matches[0]
+    if choice := re.search(r"\[(.*)\]", variable or ""):
+        if product.variant is None:
+            raise InputError(f"{product.name} offers no choice in square brackets. Leave it out.")
+        product = product.variant(choice[1])
+    if product.refusal:
+        raise InputError(product.refusal)
+    return product
+
+
+def _unnamed(product: Product, variable: str, path: Path) -> Product:
+    """A VARIABLE meant for a tool's other ensemble does no harm, unless it seems to choose."""
+    if product.members or re.fullmatch(r"(band)?\d+", plain(variable)) or "[" in variable:
+        raise InputError(
+            "VARIABLE cannot choose a band: the bands of a GeoTIFF are members. Leave it empty."
+        )
+    holds = quantity(product.name) or quantity(path.name)
+    if holds and quantity(variable) not in ("", holds):
+        raise InputError(f"it holds {holds}, not {variable}. Leave VARIABLE empty.")
+    return product
 
 
 def _array_product(array: np.ndarray) -> Product:

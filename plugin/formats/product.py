@@ -49,6 +49,7 @@ class Product(NamedTuple):
     refusal: str = ""  # why it cannot be used, said only if the user chooses it
     auxiliary: bool = False  # terrain and the like: never chosen unless it is named
     variant: Callable[[str], "Product"] | None = None  # takes the text in NAME[...]
+    aliases: tuple[str, ...] = ()  # other names that VARIABLE may give
     # If every block holds all members: the rows in a block, and a reader of (members, rows, cols).
     block_rows: int = 0
     read_all: Callable[[slice], np.ndarray] | None = None

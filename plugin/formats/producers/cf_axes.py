@@ -32,7 +32,7 @@ BARE = Variable((), (), None, "", {})
 
 
 def role(file: Any, dimension: str) -> str:
-    """One of NAMES, "sum", or "" if it is unknown."""
+    """One of NAMES, "sum", "section", or "" if it is unknown."""
     if known := conventions.role(file, dimension):
         return known
     name = coordinate(file, dimension)
@@ -84,29 +84,32 @@ def times(file: Any, field: str, dimension: str) -> tuple[Times, list[int]]:
     if values.size and file.variables[name].dtype == "f4":  # days in float32 miss the minute
         ends = ends if np.abs(ends % 60 - 30).min() < 27 else (ends + 30) // 60 * 60
     bounds = _bounds(file, axis)
-    if bounds is not None:
+    if bounds is not None and "time: point" not in variable.text("cell_methods"):
         edges = calendar.instants(bounds, units)
         ends, spans = edges.max(1), np.ptp(edges, axis=1)
     else:
         ends, spans = conventions.periods(file, ends)
-    method = rf"({re.escape(name)}|time): *(sum|point)"
-    if conventions.is_total(field) or re.search(method, variable.text("cell_methods")):
+    method = re.findall(rf"(?:{re.escape(name)}|time): *(\w+)", variable.text("cell_methods"))
+    if conventions.is_total(field):
         spans = None
     start, dated = conventions.start(file), " since " in units
+    if conventions.counts_from_start(file):
+        start = int(calendar.instants(np.zeros(1), units)[0])
     issued = _issue_time(file)
     if not dated:
         ends, dated, start = ends + (issued or 0), issued is not None, issued or 0
     order = np.argsort(ends, kind="stable")
     spans = None if spans is None else spans[order]
     start = issued if start is None else start
-    return time_axis(ends[order], spans, start, calendar if dated else None), order.tolist()
+    found = time_axis(ends[order], spans, start, calendar if dated else None, "sum" in method)
+    return found, order.tolist()
 
 
 def scalar_time(file: Any, variable: Variable) -> Times | None:
     """The one time of a field that has no time axis, if it is given."""
     for name in reversed(variable.text("coordinates").split()):
         found = file.variables.get(name, BARE)
-        named = "time" in (found.text("standard_name") or name, None)
+        named = (found.text("standard_name") or name) == "time"
         if named and not found.shape and " since " in found.text("units"):
             calendar = calendar_named(found.text("calendar"))
             ends = calendar.instants(whole(file, name).reshape(1), found.text("units"))
@@ -140,9 +143,8 @@ def levels(file: Any, dimension: str, size: int) -> tuple[Level, ...]:
     unit = LEVEL_UNITS.get(unit.lower(), unit)
     values = whole(file, name).tolist()
     if re.search(r"^fl$|flight.?level", f"{dimension}\n{axis.text('long_name')}", re.I | re.M):
-        if unit in ("m", "ft"):
-            values = [round(value / (30.48 if unit == "m" else 100)) for value in values]
-            return tuple(level(value, "FL") for value in values)
+        if unit in ("m", "ft") and max(values) > 1000:
+            return tuple(level(round(v / (30.48 if unit == "m" else 100)), "FL") for v in values)
         unit = "FL"
     if (bounds := _bounds(file, axis)) is not None:
         return tuple(layer(min(pair), max(pair), unit) for pair in bounds.tolist())

@@ -80,6 +80,9 @@ class Calendar(NamedTuple):
         return np.rint(start * DAY + offset).astype(np.int64)
 
 
+STANDARD = Calendar()
+
+
 def calendar_named(name: str) -> Calendar:
     name = name.lower() or "standard"
     if name not in (*GREGORIAN, *CYCLES):
@@ -99,11 +102,23 @@ def instant(
     return int((moment - datetime(1970, 1, 1)).total_seconds())
 
 
+def name_instant(text: str) -> int | None:
+    """From either of NAME's spellings: 0300UTC 18/04/2010, or 18/04/2010 03:00 UTC."""
+    if found := re.search(r"(\d\d)(\d\d)\s*UTC\s+(\d\d?)/(\d\d?)/(\d{4})", text):
+        hour, minute, day, month, year = map(int, found.groups())
+        return instant(year, month, day, hour, minute)
+    if found := re.search(r"(\d\d?)/(\d\d?)/(\d{4})\s+(\d\d?):(\d\d)(?::(\d\d))?", text):
+        day, month, year, *clock = map(int, found.groups("0"))
+        return instant(year, month, day, *clock)
+    return None
+
+
 def time_axis(
     ends: np.ndarray,
     spans: np.ndarray | None = None,
     start: int | None = None,
-    calendar: Calendar | None = Calendar(),  # noqa: B008
+    calendar: Calendar | None = STANDARD,
+    totals: bool = False,
 ) -> Times:
     """From ascending instants and averaging periods in seconds. No calendar means no dates."""
     if not len(ends):
@@ -112,7 +127,11 @@ def time_axis(
         raise InputError("its time axis holds the same time twice.")
     if spans is not None and not (spans > 0).any():
         spans = None
-    if start is None or start > ends[0]:
+    if totals and spans is not None:
+        earlier = np.r_[ends[0] - spans[0] if start is None else start, ends[:-1]]
+        overlap = (ends - spans < earlier)[min(1, len(ends) - 1) :]
+        spans = None if overlap.any() else spans  # running totals are snapshots of the deposit
+    if start is None or ends[0] < start >= ends[-1]:  # a run backwards in time starts at its end
         start = ends[0] - (0 if spans is None else spans[0])
     dates = calendar.dates(ends) if calendar else None
     return Times((ends - start) / 3600, dates, None if spans is None else spans / 3600)

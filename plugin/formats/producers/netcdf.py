@@ -17,7 +17,7 @@ from . import cf_axes, conventions
 from .cf_grid import CURVILINEAR, LATITUDE, LONGITUDE, placement
 from .cf_values import LONGEST_AXIS, Planes
 from .classic import check_complete
-from .refusals import refused
+from .joining import refused
 
 MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 
@@ -45,7 +45,7 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
             "none of its variables has both an x and a y axis. Time series, profiles and "
             "unstructured meshes cannot be read: use the model's gridded output."
         )
-    return conventions.amended(file, found)
+    return found + conventions.flight_levels(found)
 
 
 class _Reader:
@@ -59,8 +59,7 @@ class _Reader:
         if not variable.dtype or LONGITUDE.fullmatch(name) or LATITUDE.fullmatch(name):
             return False
         roles = [self.role(dimension) for dimension in variable.dimensions]
-        is_bounds = any(v.text("bounds") == name for v in self.file.variables.values())
-        return roles.count("x") == roles.count("y") == 1 and not is_bounds
+        return roles.count("x") == roles.count("y") == 1
 
     def product(self, name: str, choices: str = "") -> Product:
         try:
@@ -68,12 +67,13 @@ class _Reader:
         except InputError as error:
             found = refused(name, str(error))
         variable = self.file.variables[name]
-        return found._replace(
+        found = found._replace(
             name=f"{name}[{choices}]" if choices else name,
             unit=variable.text("units") or None,
             title=variable.text("long_name") or variable.text("description"),
             variant=partial(self.product, name),
         )
+        return conventions.amended(self.file, found)
 
     def _once(self, key: tuple, work: Any, *args: Any) -> Any:
         """Variables mostly share their axes."""

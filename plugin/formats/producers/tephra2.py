@@ -31,6 +31,11 @@ def recognises(path: Path, head: bytes) -> bool:
     )
 
 
+def three_columns(head: bytes) -> bool:
+    rows = (line.split() for line in head.splitlines())
+    return len(next((row for row in rows if numeric(row[:1])), "")) == 3
+
+
 def _has_percentages(row: list[bytes]) -> bool:
     """A bare matrix has many columns too, but does not start with an easting and a northing."""
     return numeric(row[:-1]) and abs(float(row[1])) > 1e4
@@ -46,7 +51,7 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
     width = len(first[0].split())
     ended(body, width)
     rows = columns(body, (0, 1, 2 if width == 3 else 3), ROW)
-    if not np.isfinite(rows["load"]).all() and np.isinf(rows["load"]).any():
+    if np.isinf(rows["load"]).any():
         raise InputError("it holds an infinite load, so the run has failed.")
     grid, cells = _layout(rows["x"].tobytes(), rows["y"].tobytes())
     values = rows["load"][cells].reshape(grid.rows, grid.cols)

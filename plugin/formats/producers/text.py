@@ -1,5 +1,6 @@
 """Numbers from the rows of text files."""
 
+import re
 from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
@@ -9,6 +10,10 @@ import numpy as np
 from ...errors import InputError
 
 CUT_SHORT = "it ends in the middle of a row. Wait for the run to finish, or copy the file again."
+LAYOUT = re.compile(
+    r" *(?P<lead>[-?]*)(?P<digits>d+(?:\.(?P<decimals>d*))?)(?:E(?P<sign>[-+?])(?P<power>dd))? *"
+)
+TENS = np.array([float(10**power) for power in range(120)])
 
 
 def numeric(words: Sequence[bytes]) -> bool:
@@ -36,3 +41,54 @@ def columns(
         )
     except ValueError as error:
         raise InputError(f"its rows are damaged: {str(error)[:200]}") from None
+
+
+def aligned(cells: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray | None:
+    """Fortran's fixed-width numbers, or None unless their points and exponents all line up.
+
+    `cells` holds characters along its last axis; `low` and `high` are their range at each place.
+    """
+    places = zip(low.tolist(), high.tolist(), strict=True)
+    kinds = "".join(
+        "d" if 48 <= a <= b <= 57 else chr(a) if a == b != 100 else "?" for a, b in places
+    )
+    layout = LAYOUT.fullmatch(kinds)
+    if not layout or layout.end("digits") - layout.start("lead") > 16:
+        return None
+    values = np.zeros(cells.shape[:-1])
+    begun = negative = np.zeros((), bool)
+    for place in range(*layout.span("lead")):
+        column = cells[..., place].copy()
+        digit, minus = (column - np.uint8(48)) < 10, column == 45
+        if not (digit | (~begun & (minus | (column == 32)))).all():
+            return None
+        begun, negative = digit | minus, negative | minus
+        values = values * 10 + (column & 15) * digit
+    values = _whole_number(cells, low, high, range(*layout.span("digits")), values)
+    power = -len(layout["decimals"] or "")
+    if layout["sign"]:
+        signs = 44 - cells[..., layout.start("sign")].astype(np.int16)  # + is 43 and - is 45
+        if (np.abs(signs) != 1).any():
+            return None
+        power = power + signs * _whole_number(cells, low, high, range(*layout.span("power")), 0)
+        # Dividing by an exact power of ten rounds as reading the text would.
+        values = values * TENS[np.maximum(power, 0)] / TENS[np.maximum(-power, 0)]
+    else:
+        values /= TENS[-power]
+    return np.where(negative, -values, values) if negative.any() else values
+
+
+def _whole_number(
+    cells: np.ndarray, low: np.ndarray, high: np.ndarray, places: range, total: Any
+) -> Any:
+    """`total` with these digits appended. Those that never vary cost nothing."""
+    digits = [place for place in places if high[place] >= 48]
+    kind = np.int64 if len(digits) > 9 else np.int32
+    number = np.zeros(cells.shape[:-1], kind)
+    constant = 0
+    for power, place in enumerate(reversed(digits)):
+        if low[place] == high[place]:
+            constant += (int(low[place]) - 48) * 10**power
+        else:
+            number += np.multiply(cells[..., place] - np.uint8(48), 10**power, dtype=kind)
+    return total * 10 ** len(digits) + (number + kind(constant))

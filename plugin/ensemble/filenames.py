@@ -1,0 +1,56 @@
+"""What a file's name alone says about it."""
+
+import re
+
+DIGITS = re.compile(r"(\d+)")
+TIFF = (".tif", ".tiff")
+SIDECARS = (
+    ".aux.xml", ".xml", ".prj", ".tfw", ".tifw", ".wld", ".qml", ".ovr", ".msk", ".aux", ".hdr",
+    ".rdc", ".sgrd", ".mgrd", ".stx", ".idx", ".sld", ".qmd", ".qpj", ".cpg", ".rrd", "-wal", "-shm",
+    ".csv", ".tsv", ".xls", ".xlsx", ".ods", ".json", ".geojson", ".shp", ".shx", ".dbf", ".kml",
+    ".kmz", ".qgs", ".qgz", ".md", ".pdf", ".doc", ".docx", ".html", ".png", ".jpg", ".jpeg", ".gif",
+    ".svg", ".ps", ".py", ".sh", ".r", ".m", ".mat", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf",
+    ".inp", ".log", ".lst", ".err", ".md5", ".sha256", ".utm", ".gen", ".src", ".grn", ".tgsd", ".pts",
+    "thumbs.db", "~",
+    # What FALL3D keeps beside its results.
+    ".rst.nc", ".dbs.nc", ".pts.nc", ".met.nc",
+)  # fmt: skip
+NOTES = re.compile(r"readme|notes?\b|licen[sc]e|log\b|errors?\b|std(out|err)|slurm|nohup", re.I)
+# FLEXPART's other NetCDF files, and the inputs of other models.
+INPUTS = re.compile(
+    r"(partoutput|partinit|receptor_|totals\.nc)|(dem|dtm|topo(graphy)?|terrain|elevation)\.", re.I
+)
+UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".tmp", ".gz", ".bz2", ".xz", ".zip")
+EXTENSION = re.compile(r"(\.res)?\.(?!\w*\d\d)[a-z]\w{0,4}$", re.IGNORECASE)
+COPY = re.compile(r"( - copy( \(\d+\))?| copy( \d+)?| ?\((copy|\d+)\)|_copy)(?=\.\w+$)", re.I)
+QUANTITY = re.compile(
+    r"(?<![a-z])(load|thick(?:ness)?|arrival|conc(?:entration)?|duration)(?![a-z])"
+)
+FULL = {"thick": "thickness", "conc": "concentration"}
+
+
+def natural(name: str) -> list:
+    """A sort key that puts m2 before m10."""
+    parts: list = DIGITS.split(name.lower())
+    parts[1::2] = map(int, parts[1::2])
+    return parts
+
+
+def shape(name: str) -> str:
+    """The same for names that differ only in their numbers."""
+    return DIGITS.sub("#", name.lower())
+
+
+def stem(name: str) -> str:
+    """Without the extension, unless that is a member's number, as in cdump.001."""
+    return name[:-4] if name.endswith(".tif") else EXTENSION.sub("", name)
+
+
+def quantity(name: str) -> str:
+    """The quantity that a name spells out, if any: "load" for run3_load.tif."""
+    return "_".join(FULL.get(word, word) for word in QUANTITY.findall(name.lower()))
+
+
+def plain(name: str) -> str:
+    """For matching what users type: Air_Concentration is Air Concentration."""
+    return re.sub(r"[\W_]+", "", name.casefold())

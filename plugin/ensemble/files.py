@@ -1,0 +1,241 @@
+"""From a folder, pattern or list to the files of model output, with nothing lost in silence."""
+
+import filecmp
+import os
+import re
+from collections.abc import Iterable, Sequence
+from glob import glob
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import InputError, listing
+from ..feedback import Feedback
+from ..formats.maps import MARK
+from ..formats.producers import HEAD, identify, producer
+from . import filenames
+from .filenames import natural, shape
+
+LAYER = re.compile(r'NETCDF:"?(.+?)"?:([^:"]+)', re.IGNORECASE)
+REMOTE = re.compile(r"[a-z]{2,}:/|^[/\\]+vsi", re.IGNORECASE)
+READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+OURS, EMPTY, OTHER, COLUMNS = "ours", "empty", "other", "columns"
+NOT_OUTPUT = (OURS, EMPTY, OTHER, COLUMNS)
+
+
+class File(NamedTuple):
+    folder: str
+    name: str
+    kind: str  # a producer, or one of NOT_OUTPUT
+    identity: Any  # the same for two links to one file
+
+    @property
+    def path(self) -> Path:
+        return Path(self.folder, self.name)
+
+
+class Found(NamedTuple):
+    loose: list[File]
+    folders: dict[str, list[File]]  # each is one member
+    variable: str | None  # as named by the sources of QGIS layers
+
+
+def model_files(source: Any, feedback: Feedback) -> Found:
+    items = [os.fspath(item) for item in (source if isinstance(source, list | tuple) else [source])]
+    layers = [LAYER.fullmatch(item) for item in items]
+    variables = {layer[2] for layer in layers if layer}
+    if len(variables) > 1:
+        raise InputError(f"The layers show different variables: {listing(variables)}. Choose one.")
+    items = [layer[1] if layer else item for item, layer in zip(items, layers, strict=True)]
+    if remote := next(filter(REMOTE.search, items), None):
+        raise InputError(f"{remote} is not a file on this machine. Download or unpack it first.")
+    if len(items) == 1 and Path(items[0]).is_dir():
+        loose, subfolders = _listed(items[0], feedback)
+    else:
+        loose, subfolders = _given(items, feedback)
+    folders = {folder: _listed(folder, feedback)[0] for folder in subfolders}
+    _check_once(loose, subfolders, folders)
+    found = _sifted(loose, folders, feedback)
+    if not found.loose and not found.folders:
+        raise InputError(_nothing(listing(items, 3) or "the empty list", loose))
+    return found._replace(variable=min(variables, default=None))
+
+
+def _listed(folder: str, feedback: Feedback) -> tuple[list[File], list[str]]:
+    """A folder's files and subfolders."""
+    files, subfolders = [], []
+    with os.scandir(folder) as entries:
+        for count, entry in enumerate(entries):
+            if not count % 256:
+                feedback.check()
+            name = entry.name
+            if name.startswith((".", "~$", "__")):
+                continue
+            if entry.is_dir():
+                subfolders.append(entry.path)
+            elif _may_be_output(name):
+                plain = entry.is_file(follow_symlinks=False)
+                identity = entry.inode() if plain else _identity(entry.path)
+                files.append(File(folder, name, _kind(entry.path, name), identity))
+    files.sort(key=lambda file: natural(file.name))
+    return files, sorted(subfolders, key=natural)
+
+
+def _given(items: Sequence[str], feedback: Feedback) -> tuple[list[File], list[str]]:
+    """Files and folders that are named, or that match a pattern."""
+    paths = []
+    for item in items:
+        matches = [item] if os.path.lexists(item) else glob(item, recursive=True)
+        if not matches:
+            raise InputError(f"No file or folder matches {item}. Check the path.")
+        paths += matches
+    files, folders = [], []
+    for text in sorted(paths, key=natural):
+        feedback.check()
+        folder, name = os.path.split(text)
+        if os.path.isdir(text):  # noqa: PTH112
+            folders.append(text)
+        elif len(paths) == 1 or _may_be_output(name):
+            files.append(File(folder, name, _kind(text, name), _identity(text)))
+    return files, folders
+
+
+def _may_be_output(name: str) -> bool:
+    return not (name.lower().endswith(filenames.SIDECARS) or filenames.INPUTS.match(name))
+
+
+def _identity(path: str) -> Any:
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise InputError(f"{path} is a broken link, or not an ordinary file. Restore or remove it.")
+    return os.stat(path).st_ino or os.path.realpath(path)  # noqa: PTH116
+
+
+def _kind(path: str, name: str, mark: bytes = MARK.encode()) -> str:
+    # Plain descriptors and no Path: there may be tens of thousands of files.
+    descriptor = os.open(path, READ)
+    try:
+        head = os.read(descriptor, HEAD)
+    finally:
+        os.close(descriptor)
+    if not head or mark in head:
+        return OURS if head else EMPTY
+    if name.lower().endswith(filenames.TIFF):
+        if head.startswith((b"II", b"MM")) and head[2:4] in (b"*\0", b"\0*", b"+\0", b"\0+"):
+            return "raster"
+        raise InputError(f"{path} is not a GeoTIFF: it is damaged, or is still being written.")
+    kind = identify(Path(path), head)
+    return COLUMNS if kind == "tephra2" and producer(kind).three_columns(head) else kind or OTHER
+
+
+def _check_once(loose: list[File], subfolders: list[str], folders: dict[str, list[File]]) -> None:
+    if len(folders) < len(subfolders):
+        twice = next(folder for folder in folders if subfolders.count(folder) > 1)
+        raise InputError(f"{twice} is listed twice, which would count it twice.")
+    files = [f for group in (loose, *folders.values()) for f in group if f.kind not in NOT_OUTPUT]
+    seen: dict[Any, File] = {}
+    for file in files:
+        other = seen.setdefault(file.identity, file)
+        if other is not file and other.path.samefile(file.path):
+            raise _twice(file.path, other.path)
+    for file in files:
+        if "opy" in file.name or ")" in file.name:
+            original = Path(file.folder, filenames.COPY.sub("", file.name))
+            is_copy = original != file.path and original.is_file()
+            if (
+                is_copy
+                and _identity(str(original)) in seen
+                and filecmp.cmp(original, file.path, False)
+            ):
+                raise _twice(file.path, original)
+        if file.kind == "gdal_raster":
+            try:
+                sources = producer(file.kind).sources(file.path)
+            except InputError as error:
+                raise InputError(f"{file.path}: {error}") from None
+            if drawn_on := next((path for path in sources if _identity(str(path)) in seen), None):
+                raise _twice(file.path, drawn_on)
+
+
+def _twice(one: Path, other: Path) -> InputError:
+    what = f"{one} is listed twice" if one == other else f"{one} is the same member as {other}"
+    return InputError(f"{what}, which would count it twice. Remove one of them.")
+
+
+def _sifted(loose: list[File], folders: dict[str, list[File]], feedback: Feedback) -> Found:
+    """Only model output. Anything else that looks as if it should be stops the run."""
+    groups = {"": loose, **folders}
+    # Three columns are as often a wind profile or a list of points, so they count only alone.
+    if all(file.kind in NOT_OUTPUT for files in groups.values() for file in files):
+        groups = {
+            key: [f._replace(kind="tephra2") if f.kind == COLUMNS else f for f in files]
+            for key, files in groups.items()
+        }
+    kept = {key: [f for f in files if f.kind not in NOT_OUTPUT] for key, files in groups.items()}
+    members = {key: files for key, files in kept.items() if key and files}
+    if members and (merged := [file for file in kept[""] if file.name.endswith(".ens.nc")]):
+        feedback.info(f"Left out {merged[0].name}, which merges the members beside it.")
+        kept[""] = [file for file in kept[""] if file not in merged]
+    outputs = [file for files in kept.values() for file in files]
+    strays = [file for files in groups.values() for file in files if file.kind in NOT_OUTPUT]
+    if outputs and strays:
+        _check_strays(strays, outputs, feedback)
+    idle = [key for key in folders if key not in members]
+    if outputs and idle:
+        _check_idle(idle, groups, members, feedback)
+    if kept[""] and members:
+        names = listing((Path(folder).name for folder in members), 6)
+        feedback.warn(f"Besides the files, these subfolders are each taken as a member: {names}.")
+    return Found(kept[""], members, None)
+
+
+def _check_strays(strays: list[File], outputs: list[File], feedback: Feedback) -> None:
+    if ours := [file.name for file in strays if file.kind == OURS]:
+        feedback.info(f"Left out earlier results: {listing(ours, 6)}.")
+    strays = [f for f in strays if f.kind != OURS and not filenames.NOTES.match(f.name)]
+    shapes = {shape(file.name) for file in outputs} if strays else set()
+    suffixes = {Path(name).suffix for name in shapes}
+    names = {(file.folder, file.name) for file in outputs} if strays else set()
+    doubtful = []
+    for file in strays:
+        name, suffix = file.name, Path(shape(file.name)).suffix
+        if suffix in filenames.UNFINISHED and (file.folder, name[: -len(suffix)]) not in names:
+            name = name[: -len(suffix)]
+        same_type = suffix in suffixes and (suffix not in ("", ".txt") or file.kind != EMPTY)
+        if shape(name) in shapes or (file.kind == EMPTY and same_type):
+            state = "empty" if file.kind == EMPTY else "damaged, unfinished or compressed"
+            raise InputError(
+                f"{file.path} is named like a member, but it is {state}. Wait for the run to "
+                "finish, restore the file, or remove it."
+            )
+        if suffix in suffixes:
+            doubtful.append(file.name)
+    if doubtful:
+        feedback.warn(f"Left out, as not model output: {listing(dict.fromkeys(doubtful), 6)}.")
+
+
+def _check_idle(
+    idle: list[str], groups: dict[str, list[File]], members: Iterable[str], feedback: Feedback
+) -> None:
+    """Subfolders without model output: failed runs, or just folders of other things."""
+    shapes = {shape(Path(folder).name) for folder in members}
+    results = [f for f in idle if any(file.kind == OURS for file in groups[f])]
+    for folder in idle:
+        if shape(Path(folder).name) in shapes and folder not in results:
+            raise InputError(
+                f"{folder} is named like a member, but holds no model output. Wait for the run "
+                "to finish, run it again, or remove the folder."
+            )
+    if others := [Path(folder).name for folder in idle if folder not in results]:
+        tell = feedback.warn if shapes else feedback.info
+        tell(f"Left out subfolders that hold no model output: {listing(others, 6)}.")
+
+
+def _nothing(where: str, files: list[File]) -> str:
+    if empty := [file.path for file in files if file.kind == EMPTY]:
+        return f"{empty[0]} is empty. Wait for the run to finish, or run it again."
+    if files and all(file.kind == OURS for file in files):
+        return f"{where} holds results of this plugin, not model runs. Choose the runs."
+    seen = f" These are in no format that can be read: {listing((f.name for f in files), 6)}."
+    return (
+        f"No model output was found in {where}.{seen if files else ''} Choose a folder with a "
+        "file or a subfolder for each run."
+    )

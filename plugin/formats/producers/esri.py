@@ -1,0 +1,142 @@
+"""ESRI ASCII grids under any extension, with rows that may wrap and cells that may be oblong."""
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import InputError
+from .. import drivers
+from ..grid import Grid, check_size
+from ..product import Plane, Product, unpack
+from .text import CUT_SHORT, aligned, columns, numeric
+
+KEYS = rb"ncols|nrows|[xy]llc(?:orner|enter)|cellsize|dx|dy|nodata_value"
+LINE = re.compile(rb"\s*(%b)[ \t]+([^\n]*)\n" % KEYS, re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    grid: Grid
+    nodata: tuple[float, ...]
+    length: int
+
+
+def recognises(path: Path, head: bytes) -> bool:
+    return bool(LINE.match(head)) and path.suffix.lower() != ".hdr"
+
+
+def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
+    header = read_header(paths[0])
+    values = cache(partial(read_values, paths[0], header))
+
+    def read(member: int, step: int, level: int, rows: slice) -> Plane:
+        return Plane(values()[rows])
+
+    def variant(choice: str) -> Product:
+        if choice.replace(" ", "").lower() not in ("corner=centre", "corner=center"):
+            raise InputError("the only choice for an ESRI ASCII grid is value[corner=centre].")
+        grid = header.grid
+        moved = grid._replace(west=grid.west - grid.dx / 2, north=grid.north - grid.dy / 2)
+        return Product("value[corner=centre]", moved, read)
+
+    return [Product("value", header.grid, read, variant=variant)]
+
+
+def read_header(path: Path) -> Header:
+    with path.open("rb") as file:
+        head = file.read(1024)
+    given, end = {}, 0
+    while line := LINE.match(head, end):
+        words, end = line[2].split(), line.end()
+        if not numeric(words):
+            raise InputError(f"its header line {line[1].decode()} does not hold a number.")
+        given[line[1].decode().lower()] = [float(word) for word in words]
+    nodata = tuple(given.pop("nodata_value", ()))
+    try:
+        (cols,), (rows,) = given["ncols"], given["nrows"]
+        sizes = given.get("cellsize") or given["dx"] + given["dy"]
+        dx, dy = sizes[0], sizes[-1]
+        west, south = (
+            given[f"{axis}llcorner"][0]
+            if f"{axis}llcorner" in given
+            else given[f"{axis}llcenter"][0] - size / 2
+            for axis, size in (("x", dx), ("y", dy))
+        )
+    except (KeyError, ValueError):
+        raise InputError("its ESRI ASCII header is incomplete. Write the file again.") from None
+    if not (dx > 0 and dy > 0 and abs(west) + abs(south) + dx + dy + abs(rows * cols) < 1e18):
+        raise InputError("its header gives an impossible corner, cell size or number of cells.")
+    rows, cols = int(rows), int(cols)
+    check_size(rows, cols)
+    if 2 * rows * cols - 1 > path.stat().st_size - end:
+        raise InputError(_miscounted("too few", rows * cols))
+    return Header(Grid(west, south + rows * dy, dx, dy, rows, cols, _crs(path)), nodata, end)
+
+
+def read_values(path: Path, header: Header) -> np.ndarray:
+    grid = header.grid
+    with path.open("rb") as file:
+        file.seek(header.length)
+        body = file.read()
+    values = _fixed_width(body, grid)
+    if values is None:
+        if b"*" in body:
+            raise InputError("a value overflowed its column and was written as asterisks.")
+        values = _free_format(body, grid)
+    if values.size != grid.rows * grid.cols:
+        raise InputError(_miscounted(f"{values.size:,}", grid.rows * grid.cols))
+    return unpack(values.reshape(grid.rows, grid.cols), header.nodata)
+
+
+def _fixed_width(body: bytes, grid: Grid) -> np.ndarray | None:
+    first = re.match(rb"( +\S+)( +\S+)", body)
+    if not first or len(first[1]) != len(first[2]):
+        return None
+    width, text = len(first[1]), body.replace(b"\n", b"")
+    text = text.replace(b"\r", b"") if b"\r" in body[:4096] else text
+    if len(text) % grid.rows or len(text) < grid.rows * grid.cols * width:
+        return None
+    block = np.frombuffer(text, np.uint8).reshape(grid.rows, -1)
+    low, high, used = block.min(0), block.max(0), grid.cols * width
+    if (high[used:] > 32).any():
+        return None
+    low, high = low[:used].reshape(-1, width).min(0), high[:used].reshape(-1, width).max(0)
+    return aligned(block[:, :used].reshape(grid.rows, grid.cols, width), low, high)
+
+
+def _free_format(body: bytes, grid: Grid) -> np.ndarray:
+    if not body or body.isspace() or b"#" in body:
+        raise InputError(_miscounted("no", grid.rows * grid.cols))
+    if not body[-1:].isspace() and _lost_decimals(body[-200:].split()):
+        raise InputError(CUT_SHORT)
+    start = re.match(rb"\s*([^\n]*)", body)
+    if start and len(start[1].split()) == grid.cols:
+        return columns(body, None)
+    lines = body.replace(b"\r", b" ").split(b"\n")
+    batches = (b" ".join(lines[at : at + 1000]) for at in range(0, len(lines), 1000))
+    return np.concatenate([columns(text, None)[0] for text in batches if text.strip()])
+
+
+def _lost_decimals(last: list[bytes]) -> bool:
+    """Whether the final number is shorter than those before it, which all agree."""
+    decimals = [len(word.partition(b".")[2]) for word in last[1:]]
+    return len(decimals) > 3 and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]
+
+
+def _miscounted(found: str, cells: int) -> str:
+    return (
+        f"it holds {found} values for its {cells:,} cells, so it is truncated or damaged. Wait "
+        "for the run to finish, or copy the file again."
+    )
+
+
+def _crs(path: Path) -> str | None:
+    sidecar = path.with_suffix(".prj")
+    if not sidecar.is_file():
+        return None
+    text = sidecar.read_text("latin1").strip()
+    return drivers.crs.wkt(text) if text.endswith("]") else None

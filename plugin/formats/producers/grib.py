@@ -1,0 +1,133 @@
+"""GRIB through GDAL, with each message placed by its variable, member, time and level."""
+
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...errors import InputError
+from .. import drivers
+from ..grid import WGS84
+from ..product import Level, Plane, Product, unpack
+from .dates import time_axis
+from .joining import refused
+from .layers import level
+from .raster import raster_grid
+
+CONVERT = "Convert it to NetCDF, for example with grib_to_netcdf or cfgrib."
+ENSEMBLE_TEMPLATES = {"1": 16, "11": 16, "41": 17, "43": 17}  # where the member's number lies
+ECMWF_LABELS = (1, 26, 30, 36)  # local definitions of GRIB 1 with that number in octet 50
+
+
+class Message(NamedTuple):
+    member: int | None
+    valid: int
+    level: Level
+
+
+def recognises(path: Path, head: bytes) -> bool:
+    return head[:4] == b"GRIB" and head[7:8] in (b"\1", b"\2")
+
+
+def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
+    numbers = _first_edition_members(paths[0])
+    raster = drivers.rasters.Raster(paths[0])
+    closing.callback(raster.close)
+    numbered = any(number is not None for number in numbers)
+    if raster.count < len(numbers) or (raster.count > len(numbers) and numbered):
+        raise InputError(f"GDAL finds {raster.count} of its {len(numbers)} messages. {CONVERT}")
+    groups: dict[tuple[str, str], list[tuple[Message, int]]] = {}
+    for band in range(raster.count):
+        tags = raster.tags(band)
+        surface = tags.get("GRIB_SHORT_NAME", "").rpartition("-")[2]
+        member = numbers[band] if numbered else _second_edition_member(tags)
+        message = Message(member, _seconds(tags, "VALID"), _level(raster.band(band).description))
+        groups.setdefault((tags.get("GRIB_ELEMENT", "field"), surface), []).append((message, band))
+    elements = [element for element, _ in groups]
+    return [
+        _product(f"{element}_{surface}" if elements.count(element) > 1 else element, raster, found)
+        for (element, surface), found in groups.items()
+    ]
+
+
+def _product(name: str, raster: Any, found: list[tuple[Message, int]]) -> Product:
+    bands = dict(found)
+    members, ends, levels = (list(dict.fromkeys(axis)) for axis in zip(*bands, strict=True))
+    if not len(found) == len(bands) == len(members) * len(ends) * len(levels):
+        reason = (
+            f"the members, times and levels of {name} cannot be told apart, or some are missing."
+        )
+        return refused(name, f"{reason} {CONVERT}")
+    ends.sort()
+    grid, south_up = raster_grid(raster)
+    grid = grid._replace(crs=WGS84) if grid.geographic else grid
+
+    def read(member: int, step: int, level: int, rows: slice) -> Plane:
+        band = bands[Message(members[member], ends[step], levels[level])]
+        if south_up:
+            rows = slice(grid.rows - rows.stop, grid.rows - rows.start)
+        nodata = raster.band(band).nodata
+        values = unpack(raster.read(band, rows), () if nodata is None else (nodata,))
+        return Plane(values[:: -1 if south_up else 1].astype(np.float32))
+
+    tags = raster.tags(found[0][1])
+    return Product(
+        name,
+        grid,
+        read,
+        tags.get("GRIB_UNIT", "").strip("[]-") or None,
+        tuple(map(str, members)) if len(members) > 1 else None,
+        time_axis(np.array(ends), None, _seconds(tags, "REF")),
+        tuple(levels) if len(levels) > 1 or levels[0].low else None,
+        title=tags.get("GRIB_COMMENT", "").partition(" [")[0],
+    )
+
+
+def _first_edition_members(path: Path) -> list[int | None]:
+    """Each message's member number, which GDAL leaves out. Also finds a truncated file."""
+    numbers, position, size = [], 0, path.stat().st_size
+    with path.open("rb") as file:
+        while position < size:
+            file.seek(position)
+            padded = file.read(4096)
+            if not padded.strip(b"\0"):
+                break
+            head = padded.lstrip(b"\0")
+            position += len(padded) - len(head)
+            first = head[7:8] == b"\1"
+            length = int.from_bytes(head[4:7] if first else head[8:16], "big")
+            file.seek(min(position + max(length, 20), size + 4) - 4)
+            if head[:4] != b"GRIB" or length < 60 or file.read(4) != b"7777":
+                raise InputError(
+                    f"its message {len(numbers) + 1} is truncated or damaged. Copy the file again."
+                )
+            section = head[8:]
+            labelled = first and int.from_bytes(section[:3], "big") >= 50 and len(section) >= 50
+            ours = labelled and section[4] == 98 and section[40] in ECMWF_LABELS
+            numbers.append(section[49] if ours else None)
+            position += length
+    return numbers
+
+
+def _second_edition_member(tags: dict[str, str]) -> int | None:
+    at = ENSEMBLE_TEMPLATES.get(tags.get("GRIB_PDS_PDTN", ""))
+    values = tags.get("GRIB_PDS_TEMPLATE_ASSEMBLED_VALUES", "").split()
+    return int(values[at]) if at and len(values) > at else None
+
+
+def _seconds(tags: dict[str, str], which: str) -> int:
+    return int(tags.get(f"GRIB_{which}_TIME", "0").split()[0])
+
+
+def _level(description: str) -> Level:
+    found = re.match(r"(-?\d+\.?\d*)\[(\w*)", description)
+    if not found:
+        return Level(description.partition(" ")[0])
+    return (
+        level(float(found[1]) / 100, "hPa")
+        if found[2] == "Pa"
+        else level(float(found[1]), found[2])
+    )
