@@ -18,6 +18,7 @@ from .options import EnsembleInput
 
 ID_FIELDS = ("member", "member_id", "id", "name", "file", "filename", "run", "realization")
 FREQUENCY_FIELDS = ("weight", "frequency", "natural_frequency", "probability", "share", "freq")
+TRAITS = ("season", "regime")  # as Draw start dates writes them in both tables
 
 
 def sampling_design(
@@ -174,8 +175,11 @@ def _stratified(
     labels = np.array([spelling.get(name.casefold(), name) for name in labels.tolist()])
     if source.filter:
         field = source.members.need(source.stratum_field)
-        if fields_named(source.members, source.filter) == {field}:
-            chosen = rows_where(Table({field: list(natural)}), source.filter)
+        # A filter on what the strata are made of, such as the season, selects strata too.
+        traits = {name: cells for name, cells in source.strata.columns.items() if name in TRAITS}
+        known = Table({**traits, field: list(natural)})
+        if all(map(known.find, fields_named(source.members, source.filter))):
+            chosen = rows_where(known, source.filter)
             natural = {name: natural[name] for name in np.array(list(natural))[chosen].tolist()}
         else:
             feedback.warn("The frequencies in STRATA are taken to apply to the filtered members.")
