@@ -10,7 +10,7 @@ from ..feedback import Feedback
 from ..formats.tables.table import Table
 
 DATE_FIELDS = ("date", "start_utc", "start", "datetime", "time", "valid_time", "datum")
-REGIME_FIELDS = ("regime", "stratum", "gwl", "pattern", "weather_type", "class")
+REGIME_FIELDS = ("regime", "stratum", "gwl", "hb", "pattern", "weather_type", "class")
 UNCLASSIFIED = "unclassified"
 DAY, SECOND = np.timedelta64(1, "D"), np.timedelta64(1, "s")
 MOST_YEARS = 2000

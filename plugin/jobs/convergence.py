@@ -67,7 +67,7 @@ def convergence(
     confidence: Confidence = 95,
     seed: Seed = 1,
 ) -> None:
-    """Shows how chances and means at sites settle as members are added, and what strata would save.
+    """Shows how chances and means at sites settle as members are added, and what strata save.
 
     The table of variances gives, by site and threshold, the variance of the estimated chance and
     rel_var, the same over the squared chance. With a stratum field it splits p(1 - p) into within
@@ -91,8 +91,8 @@ def convergence(
     levels = ensemble.thresholds(thresholds) if thresholds else None
     pilot = read_pilot(ensemble, probe, run.feedback.part(0, 0.5))
     if levels is None:
-        found_ladder = ladder_over(pilot.held, ROW, run.feedback.part(0.5, 0.5))
-        levels = found_ladder._replace(unit=ensemble.unit, arrival=ensemble.quantity.arrival)
+        ladder = ladder_over(pilot.held, ROW, run.feedback.part(0.5, 0.5))
+        levels = ladder._replace(unit=ensemble.unit, arrival=ensemble.quantity.arrival)
     at.check_rows(len(points.x), len(levels.values) * max(len(steps), len(design.names)))
     members = np.arange(len(ensemble))
     if order == "random":
@@ -132,17 +132,18 @@ def convergence(
     by_level = {"threshold": levels.shown[:, None], **unit}
     whole = {field: found[-1].get(field) for field in ("prob", "n_members", "variance")}
     whole["rel_var"] = _ratio(whole["variance"], whole["prob"] ** 2)
+    strata = None
     if design.names:
         strata = pilot.by_stratum(levels, run.feedback.part(0.8, 0.85))
         effective = strata.pop("size")
         whole |= _savings(strata, effective, whole["n_members"])
         strata["variance"] = growth.stratum_variances(strata["prob"], effective)
         names = np.array(design.names, object)[:, None, None]
-        table("by_stratum", {"stratum": names, **by_level}, strata)
+        strata = table("by_stratum", {"stratum": names, **by_level}, strata) | {"stratum": names}
     variances = table("variance", by_level, whole)
     if run.wants("report"):
         labels = at.site_names(points.table, name_field)
-        page = convergence_page(labels, levels, steps, curves, means, variances, confidence)
+        page = convergence_page(labels, levels, steps, curves, means, variances, strata, confidence)
         run.report("report", page)
     run.value("n_members", len(ensemble))
 

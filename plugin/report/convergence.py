@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ensemble.thresholds import Thresholds
 from ..stats.proportions import clopper_pearson
-from .by_site import against_threshold, legend_below, some_sites
+from .by_site import SITES, against_threshold, legend_below, some_sites
 from .figures import COLOURS, band, log_axis, new_figure, plain
 from .page import Page
 from .words import CONDITIONAL, SAMPLING_ONLY, percent
@@ -24,9 +24,11 @@ def convergence_page(
     curves: Fields,
     means: Fields | None,
     variances: Fields,
+    strata: Fields | None,
     confidence: float,
 ) -> Page:
-    """Fields are by (threshold, size, site), (size, site) and (threshold, site) in turn."""
+    """The last axis of every field is the sites. Before it come (threshold, size) in `curves`,
+    size in `means`, threshold in `variances` and (stratum, threshold) in `strata`."""
     page, prob = Page("Convergence"), variances["prob"]
     sites = some_sites(prob)
     if not len(sites):
@@ -72,7 +74,12 @@ def convergence_page(
         "Variance of the estimated chance, and the same over the squared chance. Rare events have "
         "a small variance, but a large one for their size.",
     )
-    if "saving" in variances:
+    if strata is not None:
+        page.heading("Chances by stratum").figure(
+            _by_stratum(levels, strata, sites[0]),
+            f"Chances at {names[sites[0]]} in up to {SITES} of the commonest strata. The further "
+            "apart they lie, the more stratifying saves.",
+        )
         shares = {field: 100 * variances[field] for field in ("raw_saving", "saving")}
         titles = {"raw_saving": "Between strata, as sampled (%)", "saving": "Runs saved (%)"}
         page.heading("What stratifying would save").figure(
@@ -140,6 +147,15 @@ def _widths(sizes: np.ndarray, confidence: float) -> Any:
         axes.plot(100 * p, 100 * (upper - lower), color=colour, label=f"{size:,} members")
     axes.set(xlabel="Chance (%)", ylabel="Width (points)", xlim=(0, 100), ylim=(0, None))
     axes.legend(frameon=False, fontsize=9, loc="center left", bbox_to_anchor=(1, 0.5))
+    return figure
+
+
+def _by_stratum(levels: Thresholds, strata: Fields, site: int) -> Any:
+    figure, (axes,) = new_figure(size=(6.5, 3.6))
+    commonest = np.argsort(-strata["weight"][:, 0, site], kind="stable")[:SITES]
+    names, prob = strata["stratum"].ravel().tolist(), 100 * strata["prob"][:, :, site].T
+    against_threshold(axes, names, commonest, levels, prob, "Chance (%)")
+    legend_below(figure, axes)
     return figure
 
 

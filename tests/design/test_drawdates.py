@@ -92,6 +92,15 @@ def test_seasons_and_a_period_of_the_real_catalogue(data, regime_of, tables):
     assert [kept[day] for day in found.members["date"]] == found.members.text("stratum")
 
 
+def test_a_filter_on_the_season_picks_its_strata(tables):
+    drawn = tables("drawdates", catalogue=catalogue("AB"), count=40, seasons="wet: 1-6; dry: 7-12")
+    found = volcprob.exceedance(
+        np.zeros((40, 1, 1)), "1", members=drawn.members, strata=drawn.strata,
+        stratum_field="stratum", filter="season = wet",
+    )  # fmt: skip
+    assert_allclose(found.upper.values, 1 - 0.025 ** (1 / 20), 0.01)
+
+
 def test_a_plain_range_is_drawn_evenly_without_repeats(tables):
     found = tables("drawdates", start="1981", end="2020", count=4000)
     days = found.members.dates("date").astype("datetime64[D]") - np.datetime64("1981-01-01")

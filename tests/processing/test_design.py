@@ -36,4 +36,4 @@ def test_convergence_tables_and_report(process, tmp_path):
     output, report = tmp_path / "output.csv", tmp_path / "report.html"
     process("convergence", **given, OUTPUT=output, REPORT=report)
     assert [row["size"] for row in read_csv(output)] == ["20", "50", "200"] * 4
-    assert report.read_text("utf-8").count("<img") == 5
+    assert report.read_text("utf-8").count("<img") == 6
