@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import InputError, listing
 from ..formats.product import Plane, Product
 from ..formats.units import times_hours, unit_kind
+from ..threads import workers
 from .clock import SLACK, Clock
 from .levels import choose_levels, is_ground
 from .options import Reading
@@ -17,6 +18,7 @@ from .steps import Steps
 from .thresholds import parse_thresholds
 from .timetext import Timing, parse_time
 
+HELD_BYTES = 280 * 2**20  # the engine's windows fit in this, but the rows around sites may not
 # Names of deposits, and of those that the models are known to write as running totals.
 _DEPOSIT = r"depo|thick|gro?u?n|\b(load|wet|dry)\b|tephra.load|^[wd]d_"
 _ALOFT = r"cloud|col|air|atmos"
@@ -98,12 +100,19 @@ def read_quantity(
         timing and timing.reduction in ("arrival", "integral")
     ):
         return product.read(position, steps[0], levels[0], rows)
-    source = Steps(product, position, levels, quantity.missing, check)
-    planes = (source.plane(step, rows) for step in steps)
-    with np.errstate(invalid="ignore", over="ignore"):
-        values = plan.reduced(planes, quantity.onset) if plan else next(planes)
-    source.settle_gaps(values, steps)
-    return Plane(values)
+
+    def reduced(part: slice) -> np.ndarray:
+        source = Steps(product, position, levels, quantity.missing, check)
+        planes = (source.plane(step, part) for step in steps)
+        with np.errstate(invalid="ignore", over="ignore"):
+            values = plan.reduced(planes, quantity.onset) if plan else next(planes)
+        source.settle_gaps(values, steps)
+        return values
+
+    height = max(1, HELD_BYTES // (workers() * 8 * quantity.planes_held * product.grid.cols))
+    first, last, _ = rows.indices(product.grid.rows)
+    parts = [reduced(slice(top, min(top + height, last))) for top in range(first, last, height)]
+    return Plane(parts[0] if len(parts) == 1 else np.concatenate(parts))
 
 
 def member_levels(product: Product, quantity: Quantity) -> list[int]:
@@ -191,7 +200,10 @@ def _refuse_summed_deposit(product: Product, reduction: str, deposit: bool) -> N
 
 def _in_words(plan: Schedule, per_period: bool) -> str:
     timing, steps = plan.timing, plan.in_words()
-    where = f"{len(plan.steps)} steps, {steps}" if len(plan.steps) > 1 else f"the step at {steps}"
+    one, many = (
+        ("step at", "steps,") if plan.clock.spans is None else ("period ending", "periods ending")
+    )
+    where = f"{len(plan.steps)} {many} {steps}" if len(plan.steps) > 1 else f"the {one} {steps}"
     if len(plan.steps) == 1 and timing.reduction in ("max", "mean", "sum"):
         return where
     what = {

@@ -1,7 +1,7 @@
 """Time series at sites, presented to the engine as a grid of sites by steps."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -95,8 +95,8 @@ def site_series(ensemble: Ensemble, probe: Probe, smoothing: float | None) -> Se
     assert plan
     axis = _axis(plan)
     grid = Grid(0, 0, 1, 1, probe.size, len(axis.hours) + 1)
-    shared = vars(ensemble) | {"grid": grid, "quantity": quantity._replace(planes_held=4)}
-    return Series(**shared, source=ensemble, probe=probe, axis=axis)
+    series = Series(**vars(ensemble), source=ensemble, probe=probe, axis=axis)
+    return replace(series, grid=grid, quantity=quantity._replace(planes_held=4))
 
 
 def _axis(plan: Schedule) -> Axis:

@@ -125,7 +125,7 @@ def _in_unit(found: Histories, series: Series, unit: str) -> Histories:
         return found
     zero, one = (convert(value, series.unit, unit, series.reading.density) for value in (0, 1))
     mean, median = (
-        Estimate(*(values * (one - zero) + zero for values in estimate[:3]), estimate.n)
+        Estimate._make([*(values * (one - zero) + zero for values in estimate[:3]), estimate.n])
         for estimate in (found.mean, found.median_peak)
     )
     return found._replace(mean=mean, median_peak=median)

@@ -46,7 +46,8 @@ def series_page(
     page.figure(
         _panels(names, found, hours, labels, known[:PANELS], unit, time_title),
         f"Left: the mean over the runs, with its approximate {confidence:g}% band. Right: the "
-        f"chance of reaching each threshold at that time, with its band.{fewer}",
+        f"chance of reaching each threshold at that time, with its band. A higher threshold that "
+        f"no run reaches has no band: its chance is below the others' upper limits.{fewer}",
     )
     shown = known[:LISTED]
     in_unit = f" ({unit})" if unit else ""
@@ -89,7 +90,7 @@ def _panels(
 ) -> Any:
     figure, axes = new_figure(len(sites), 2, (8.7, 1.6 * len(sites) + 1.3), sharex=True)
     levels = np.unique(np.linspace(0, len(labels) - 1, CURVES).round().astype(int))
-    marker = {"marker": "o", "markersize": 3} if len(hours) <= 12 else {}
+    marker: dict[str, Any] = {"marker": "o", "markersize": 3} if len(hours) <= 12 else {}
     highest = np.nanmax(found.chance.upper[0, :-1][:, sites])
     for left, right, site in zip(axes[::2], axes[1::2], sites, strict=True):
         mean, lower, upper = (values[:-1, site] for values in found.mean[:3])
@@ -101,10 +102,11 @@ def _panels(
         left.set_ylabel(f"Mean ({plain(unit, 16)})" if unit else "Mean", fontsize=9)
         left.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
         for level, colour, dash in zip(levels, COLOURS, DASHES, strict=False):
-            curves = (100 * values[level, :-1, site] for values in found.chance[:3])
-            band(
-                right, hours, *curves, colour, linestyle=dash, label=plain(labels[level]), **marker
-            )
+            prob, lower, upper = (100 * values[level, :-1, site] for values in found.chance[:3])
+            if level and not (prob > 0).any():  # such bands coincide, and would pile up as grey
+                upper = lower
+            style = {"linestyle": dash, "label": plain(labels[level]), **marker}
+            band(right, hours, prob, lower, upper, colour, **style)
         right.set_ylim(0, 104 * highest)
         right.set_ylabel("Chance (%)", fontsize=9)
     figure.align_ylabels()

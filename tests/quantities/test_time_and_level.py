@@ -154,6 +154,14 @@ def test_gaps_that_come_and_go():
         reduced(product([[0, 1], [NAN, NAN]]), missing="skip")
 
 
+def test_a_long_reduction_splits_rows_to_fit_its_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("volcprob.plugin.ensemble.quantity.HELD_BYTES", 1)
+    stack = clouds(2, 12)
+    found = volcprob.mean(write_runs(tmp_path, stack), persistence=3).mean
+    expected = sliding_window_view(stack, 3, 1).min(-1).max(1).mean(0)
+    np.testing.assert_allclose(np.asarray(found)[0], expected, rtol=1e-6)
+
+
 def test_unequal_durations_need_a_window(tmp_path):
     write_run(tmp_path / "a.nc", np.ones((13, 2, 2)))
     write_run(tmp_path / "b.nc", np.zeros((4, 2, 2)), [0, 2, 4, 6], "1999-01-01")
