@@ -50,7 +50,7 @@ def swap_reference(runs):
         fields = runs[:, case].reshape(len(runs), -1)
         pairs = scoring.Pairs(fields[1:], fields[0])
         sums = scoring.tally(pairs, RULES, (scoring.swapped,), Feedback())
-        evidence.add(sums, draw_picks(1, case, len(runs) - 1), [case])
+        evidence.add(sums, draw_picks(1, case, sums["swapped_ranks"]), [case])
 
 
 def peer(runs):

@@ -29,6 +29,11 @@ class Evidence:
             self.cases.update(cases)
 
 
+def evidence_bytes(n: int, thresholds: int) -> int:
+    bins = int(brier.reliability_bins(n)[-1]) + 1
+    return 8 * swaps.DRAWS * (n + 1 + 3 * swaps.LOG_BINS + 2 * thresholds * bins)
+
+
 class Assessment(NamedTuple):
     """The diagnostics of all the cases, or of one group. Tables are columns by output field."""
 

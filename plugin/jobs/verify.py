@@ -3,8 +3,9 @@
 from collections import defaultdict
 from typing import Annotated
 
-from ..ensemble.evidence import STEPS, Evidence
+from ..ensemble.evidence import STEPS, Evidence, evidence_bytes
 from ..ensemble.options import Reading, ThresholdText
+from ..errors import InputError
 from ..formats.tables.table import Table
 from ..parameters import Param
 from ..stats.swaps import draw_picks
@@ -16,6 +17,7 @@ from .common.run import Run
 from .common.tool import tool
 
 AUTOMATIC_GROUPS = 24
+MOST_BYTES = 200 * 2**20  # for the running sums of all the groups
 
 
 @tool(
@@ -59,16 +61,24 @@ def verify(
     n, unit = len(table.first.ensemble), table.first.ensemble.unit
     rules = common.rules_for(run, thresholds, judging, n, unit, reading.density)
     fields = _group_fields(cases, group_fields, table.case_field)
-    evidence, belongs = {}, defaultdict(list)
-    for key, rows in common.grouped(cases, fields).items():
+    groups, evidence, belongs = common.grouped(cases, fields), {}, defaultdict(list)
+    if len(groups) * evidence_bytes(n, len(rules.levels.values)) > MOST_BYTES:
+        raise InputError(
+            f"{len(groups) - 1} groups at {len(rules.levels.values)} thresholds need too much "
+            "memory. Set GROUP_FIELDS to fewer or coarser fields, or use fewer thresholds."
+        )
+    for key, rows in groups.items():
         evidence[key] = Evidence()
         for row in rows.tolist():
             belongs[row].append(evidence[key])
 
-    for row, step in run.feedback.part(0, 0.9).each(range(len(cases))):
+    drawn_for, in_order = None, sorted(range(len(cases)), key=table.numbers.__getitem__)
+    for row, step in run.feedback.part(0, 0.9).each(in_order):
         sums, case = tally_case(table.open(row), rules, STEPS, step), table.numbers[row]
+        if case != drawn_for:  # all the rows of a case swap the same member
+            drawn_for, picks = case, draw_picks(judging.seed, case, sums["swapped_ranks"])
         for group in belongs[row]:
-            group.add(sums, draw_picks(judging.seed, case, n), [case])
+            group.add(sums, picks, [case])
     found = []
     for key in list(evidence):
         run.feedback.check()

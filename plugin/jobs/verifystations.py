@@ -206,5 +206,5 @@ def _gathered(
         sums = tally(pairs.take(mine), rules, STEPS, step)
         # A batch cannot hold more cases with something to rank than it has ranked points.
         counted = np.unique(cases[mine])[: point_counts(sums)["n_ranked"]]
-        evidence.add(sums, draw_picks(seed, batch, len(pairs.members)), counted.tolist())
+        evidence.add(sums, draw_picks(seed, batch, sums["swapped_ranks"]), counted.tolist())
     return evidence

@@ -14,12 +14,15 @@ MARKERS = "os^Dv<>"
 Panel = tuple[str, Assessment, int]  # a name, and the index of a threshold
 
 
-def panels(count: int, height: float = 2.3, rows_each: int = 1, **more: Any) -> tuple[Any, list]:
-    """Up to three across. With `rows_each`, every panel is a list of axes, one above the other."""
-    cols = min(3, count)
+def panels(
+    count: int, height: float = 2.3, parts: tuple[int, ...] = (1,), **share: Any
+) -> tuple[Any, list]:
+    """With several `parts`, each panel is a list of axes of these heights, one above the other."""
+    cols, rows_each = (4 if count in (4, 8) else min(3, count)), len(parts)
     rows = -(-count // cols)
-    size = (max(4.6, 2.9 * cols), max(3.2, height * rows + 0.4))
-    figure, axes = new_figure(rows * rows_each, cols, size, **more)
+    size = (min(8.7, max(4.6, 2.9 * cols)), max(3.2, height * rows + 0.4))
+    spec = {"height_ratios": parts * rows}
+    figure, axes = new_figure(rows * rows_each, cols, size, gridspec_kw=spec, **share)
     stacks = [
         axes[row * rows_each * cols + col :: cols][:rows_each]
         for row in range(rows)
@@ -32,7 +35,7 @@ def panels(count: int, height: float = 2.3, rows_each: int = 1, **more: Any) -> 
 
 
 def title(axes: Any, text: str) -> None:
-    axes.set_title(plain(text, 36), fontsize=9.5, loc="left", y=1)
+    axes.set_title(plain(text, 32), fontsize=9, loc="left", y=1)
 
 
 def rank_figure(found: Sequence[Assessment]) -> Any:
@@ -54,7 +57,7 @@ def rank_figure(found: Sequence[Assessment]) -> Any:
         panel.set(xlim=(0.3, size + 0.7), xticks=sorted({1, (size + 1) // 2, size}))
         panel.grid(False, axis="x")
         if one.field:
-            title(panel, f"{plain(one.group, 14)}: {one.finding.verdict}")
+            title(panel, f"{one.group[:14]}: {one.finding.verdict.removesuffix(' to tell')}")
     axes[0].set_ylim(0, None)
     figure.supxlabel(f"Rank of the observation (1: below all members; {size}: above)", fontsize=10)
     figure.supylabel("Count / flat count", fontsize=10)
@@ -101,8 +104,7 @@ def has_spread(one: Assessment) -> bool:
 
 def reliability_figure(shown: Sequence[Panel]) -> Any:
     """A diagram with its sharpness bars for each."""
-    ratios = [3, 1] * -(-len(shown) // 3)
-    figure, axes = panels(len(shown), 3.5, 2, gridspec_kw={"height_ratios": ratios})
+    figure, axes = panels(len(shown), 3.3, (3, 1))
     for (diagram, sharpness), (name, one, level) in zip(axes, shown, strict=True):
         row = {key: values[level] for key, values in one.reliability.items()}
         used, base = row["count"] > 0, 100 * one.scores["base_rate"][level]
@@ -119,13 +121,13 @@ def reliability_figure(shown: Sequence[Panel]) -> Any:
         diagram.tick_params(labelbottom=False, labelsize=8)
         title(diagram, name)
         decades = int(np.log10(row["count"].max(initial=1))) + 1
-        _columns(sharpness, x, np.log10(row["count"][used]) + 0.5, 80 / len(used))
+        _columns(sharpness, x, np.log10(row["count"][used]) + 0.5, min(6, 80 / len(used)))
         sharpness.set(xlim=(-4, 104), ylim=(0, decades + 0.5), xticks=[0, 50, 100])
         sharpness.set_yticks(
             [0.5, decades + 0.5], ["1", f"1e{decades}" if decades > 3 else 10**decades]
         )
         sharpness.tick_params(labelsize=8)
-    for diagram, sharpness in axes[::3]:
+    for diagram, sharpness in axes[:: axes[0][0].get_gridspec().ncols]:
         diagram.set_ylabel("Observed (%)", fontsize=9)
         sharpness.set_ylabel("Points", fontsize=9)
     figure.supxlabel("Forecast probability (%)", fontsize=10)

@@ -53,7 +53,7 @@ def verification_page(
 ) -> Page:
     """`found` holds the overall assessment, then those of the groups."""
     overall, summary = found[0], found[0].summary
-    page = Page("Ensemble verification").lead(_verdict(overall))
+    page = Page("Ensemble verification").lead(_verdict(overall, 1 - confidence / 100))
     if advice:
         page.text(advice)
     unremarkable = (summary["verdict"], verdicts.TOO_FEW)
@@ -72,16 +72,19 @@ def verification_page(
     return page.heading("Points").table({"What": list(POINTS.values()), "Number": counts})
 
 
-def _verdict(overall: Assessment) -> str:
+def _verdict(overall: Assessment, alpha: float) -> str:
     finding, cases = overall.finding, overall.summary["n_cases"]
     basis = f"{cases:,} independent case{'s' * (cases != 1)}"
     if finding.verdict == verdicts.TOO_FEW:
         return (
-            f"Too few cases to tell: {basis}. Naming a fault takes {verdicts.CASES_FOR_A_FAULT}, "
-            f"and calling an ensemble consistent takes {verdicts.CASES_FOR_CONSISTENT}."
+            f"Too few cases to tell: {basis}. It takes {verdicts.CASES_FOR_A_FAULT} cases to name "
+            f"a fault, and {verdicts.CASES_FOR_CONSISTENT} without one to call an ensemble "
+            "consistent. The diagnostics below describe only what happened in these."
         )
     side = "low" if finding.mean_rank[0] > 0.5 else "high"
     meaning = MEANING.get(finding.verdict, f"The members are too {side} more often than not.")
+    if finding.verdict in (verdicts.NARROW, verdicts.WIDE) and finding.p_bias <= alpha:
+        meaning += f" The members also tend to be too {side}, which a wrong spread alone can cause."
     return f"The ensemble is {finding.verdict} (p = {finding.p_value:.2g}, {basis}). {meaning}"
 
 

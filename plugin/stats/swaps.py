@@ -17,11 +17,14 @@ LOG_EDGES = np.r_[0, 0, np.logspace(LOWEST, HIGHEST, (HIGHEST - LOWEST) * PER_DE
 LOG_BINS = len(LOG_EDGES) - 1
 
 
-def draw_picks(seed: int, case: int, n: int) -> np.ndarray:
-    """Which of a case's n + 1 fields is the observation in each draw."""
-    picks = np.random.default_rng([seed, case]).integers(n + 1, size=DRAWS)
-    picks[0] = 0
-    return picks
+def draw_picks(seed: int, case: int, ranks: np.ndarray) -> np.ndarray:
+    """Which of a case's fields is the observation in each draw, given their rank histograms.
+
+    Members are lined up by those histograms, so that their order in the files does not matter.
+    """
+    size = len(ranks)
+    lined_up = np.r_[0, 1 + (ranks[1:] @ np.sqrt(np.arange(size) + np.pi)).round(6).argsort()]
+    return np.r_[0, lined_up[np.random.default_rng([seed, case]).integers(size, size=DRAWS - 1)]]
 
 
 def swapped_values(fields: np.ndarray) -> dict[str, np.ndarray]:

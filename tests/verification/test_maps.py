@@ -51,7 +51,9 @@ def test_recalibration_helps_a_narrow_ensemble_on_cases_it_never_saw(tmp_path, d
     assert found.gains["lower"][0] < 1 - after / before < found.gains["upper"][0]
 
     # The gain, with each case left out by hand and scipy's isotonic regression.
-    isotonic = pytest.importorskip("scipy.optimize").isotonic_regression
+    pytest.importorskip("scipy", "1.12")
+    from scipy.optimize import isotonic_regression as isotonic
+
     chance, event, errors = (fields[:, 1:] >= 1).mean(1), fields[:, 0] >= 1, []
     for case in range(20):
         x, which, counts = np.unique(np.delete(chance, case, 0), False, True, True)

@@ -1,6 +1,8 @@
 """The statistics, against reference values, definitions written out, and closed forms."""
 
+import runpy
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +15,11 @@ from volcprob.plugin.ensemble.scoring import Pairs, Rules, tally
 from volcprob.plugin.ensemble.thresholds import parse_thresholds
 from volcprob.plugin.feedback import Feedback
 from volcprob.plugin.stats import brier, forecasts, recalibration, swaps
-from volcprob.plugin.stats.verdict import diagnose
+
+BENCHMARK = runpy.run_path(str(Path(__file__).resolve().parents[2] / "benchmarks/verdicts.py"))
+verdict_of, about_mean, about_median = map(
+    BENCHMARK.get, ("verdict_of", "about_mean", "about_median")
+)
 
 
 def sums_of(fields, thresholds="1"):
@@ -25,21 +31,8 @@ def assessed(cases, thresholds="1"):
     evidence = Evidence()
     for number, fields in enumerate(cases):
         sums = sums_of(fields.reshape(len(fields), -1), thresholds)
-        evidence.add(sums, swaps.draw_picks(1, number, len(fields) - 1), [number])
+        evidence.add(sums, swaps.draw_picks(1, number, sums["swapped_ranks"]), [number])
     return assess("", "all", evidence, parse_thresholds(thresholds, None), 95)
-
-
-def verdict_of(cases, seed):
-    """From (case, field, point), by the shortest path."""
-    ranks = tails = 0
-    for number, fields in enumerate(cases):
-        tables = swaps.swapped_values(fields.T[fields.any(0)])
-        picks = swaps.draw_picks(seed, number, len(fields) - 1)
-        ranks, tails = (
-            ranks + tables["swapped_ranks"][picks],
-            tails + tables["swapped_tails"][picks],
-        )
-    return diagnose(ranks, tails, len(cases), 95).verdict
 
 
 def test_reference_ranks_crps_and_brier(reference):
@@ -116,6 +109,13 @@ def test_results_do_not_depend_on_blocks_workers_or_member_order(monkeypatch):
         assert_allclose(shuffled[name], whole[name], 1e-10)
 
 
+def test_the_order_of_members_changes_no_bar_or_test():
+    cases = np.maximum(correlated(8, 6), 0)
+    one, other = assessed(cases), assessed(cases[:, [0, 3, 5, 1, 2, 4]])
+    assert one.finding[:5] == other.finding[:5]
+    assert_allclose(one.ranks["upper"], other.ranks["upper"])
+
+
 def test_a_perfect_gaussian_ensemble_meets_its_closed_forms():
     found = assessed(np.random.default_rng(0).normal(size=(1, 19, 40_000)), "0")
     assert found.summary["crps_fair"] == pytest.approx(np.pi**-0.5, 0.01)
@@ -142,14 +142,14 @@ def test_roc_area_is_the_chance_of_ordering_a_pair_rightly():
 
 def test_bars_cover_a_perfect_but_correlated_ensemble():
     inside = {"ranks": [], "reliability": [], "spread": []}
-    for seed in range(12):
-        found = assessed(np.exp(correlated(30, 9, seed=seed)))
+    for seed in range(100):  # bins stray together, so each seed is little more than one trial
+        found = assessed(np.exp(correlated(15, 9, seed=seed)))
         for table, field in zip(inside, ("count", "frequency", "ratio"), strict=True):
             columns = getattr(found, table)
             value = columns[field]
             inside[table] += list(((columns["lower"] <= value) & (value <= columns["upper"])).flat)
     for table, hits in inside.items():
-        assert 0.88 < np.mean(hits) < 1, table
+        assert 0.91 < np.mean(hits) < 0.99, table
 
 
 def test_few_cases_give_no_verdict():
@@ -173,24 +173,14 @@ def test_a_held_out_krakatau_member_is_consistent_at_the_nominal_rate(krakatau):
     assert 2 <= 150 - verdicts["consistent"] <= 14  # 99% of a binomial with p = 0.05
 
 
-def _about_mean(members, factor):
-    centre = members.mean(1, keepdims=True)
-    return np.maximum(centre + factor * (members - centre), 0)
-
-
-def _about_median(members, power):
-    centre = np.median(members, 1, keepdims=True).astype(float) + 0.01
-    return np.maximum(centre * ((members + 0.01) / centre) ** power - 0.01, 0)
-
-
 @pytest.mark.parametrize("limit", [0, 0.01])
 @pytest.mark.parametrize(
     ("change", "size", "expected"),
     [
-        (_about_mean, 0.3, "too narrow"),
-        (_about_median, 0.5, "too narrow"),
-        (_about_mean, 2, "too wide"),
-        (_about_median, 2, "too wide"),
+        (about_mean, 0.3, "too narrow"),
+        (about_median, 0.5, "too narrow"),
+        (about_mean, 2, "too wide"),
+        (about_median, 2, "too wide"),
         (np.multiply, 3, "biased"),
         (np.multiply, 0.2, "biased"),
     ],

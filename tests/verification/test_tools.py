@@ -293,3 +293,17 @@ def test_an_ensemble_against_points(tables, tmp_path):
     weights = {"member": range(1, 7), "w": range(1, 7)}
     with pytest.raises(InputError, match="equally weighted"):
         tables("verifystations", **values, members=weights, weight_field="w")
+
+
+def test_input_past_the_limits_is_refused(tables, tmp_path):
+    many = station_table(rows=201, site=np.arange(201))
+    with pytest.raises(InputError, match="limit of 200 groups"):
+        tables("verifystations", stations=many, thresholds="10", group_fields="site")
+    wide = station_table(rows=2, names=[f"m{number}" for number in range(1001)])
+    with pytest.raises(InputError, match="1,001 members"):
+        tables("verifystations", stations=wide, thresholds="10")
+    write_cases(tmp_path, forecasts(cases=1))
+    rows = {"ensemble": [str(tmp_path / "ensemble0.tif")] * 150, "level": list(range(150))}
+    rows["observed"] = [str(tmp_path / "observed0.tif")] * 150
+    with pytest.raises(InputError, match="150 groups"):
+        tables("verify", cases=rows, thresholds="1", group_fields="level")

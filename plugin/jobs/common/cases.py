@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from ...ensemble.observed import Case, applicable
 from ...ensemble.options import Reading
@@ -45,8 +46,8 @@ def labels(table: Table, field: str) -> list[str]:
     cells = table.text(field)
     if "" in cells:
         raise InputError(f"{table.where(cells.index(''))} has no {field}. Fill it in.")
-    spelling = {cell.casefold(): cell for cell in reversed(cells)}
-    return [spelling[cell.casefold()] for cell in cells]
+    first: dict[str, str] = {}
+    return [first.setdefault(normalize("NFKC", cell).casefold(), cell) for cell in cells]
 
 
 def numbered(keys: list[Any]) -> list[int]:
