@@ -45,10 +45,10 @@ def optional_text(table: Table, *names: str) -> list[str]:
     return table.text(*names) if table.find(*names) else [""] * len(table)
 
 
-def volcano_numbers(table: Table) -> list[str]:
+def volcano_numbers(table: Table, field: str | None = None) -> list[str]:
     """As text, since users may have ids of their own. A spreadsheet's 263,250 is 263250."""
     spelled = re.compile(r"(\d{3})[\s,.']?(\d{3})(?:[.,]0+)?")
-    cells = table.text(*NUMBER)
+    cells = table.text(field) if field else table.text(*NUMBER)
     clean = {c: "".join(m.groups()) if (m := spelled.fullmatch(c)) else c for c in set(cells)}
     return [clean[cell] for cell in cells]
 
@@ -75,23 +75,26 @@ def read_eruptions(table: Table) -> Eruptions:
     _refuse(table, (vei < 0) | (vei > 8) | (vei % 1 > 0), "VEI must be a whole number from 0 to 8")
     _refuse(table, year > date.today().year, "the start year is in the future (BCE is negative)")
     category = np.array([cell.casefold() for cell in optional_text(table, *CATEGORY)])
-    doubtful, false = (
-        np.char.startswith(category, "un"),
-        np.char.startswith(category, "discredited"),
-    )
+    confirmed = ~np.char.startswith(category, "un")
+    # Downloads that overlap, and were pasted together, list some eruptions twice.
+    ids = zip(optional_text(table, "Eruption Number"), volcano, np.nan_to_num(year), strict=True)
+    rows = np.array(list({key if key[0] else row: row for row, key in enumerate(ids)}.values()))
+    rows = rows[~np.char.startswith(category[rows], "discredited")]
     end, month = (
         table.numbers(*names) if table.find(*names) else np.full(len(table), np.nan)
         for names in (END_YEAR, END_MONTH)
     )
     newest = np.fmax.reduce(np.fmax(year, end))
-    if np.isnan(newest):
+    if np.isnan(year[rows]).all():
         raise InputError(f"{table.source} has no dated eruption. Check its start years.")
     going = (np.array(optional_text(table, *END_MODIFIER)) == ">") & (end >= max(newest - 1, 2000))
     # GVP gives a continuing eruption the date of its latest report, which dates the catalogue.
     reported = int((end + (month == 12))[going].max()) - 1 if going.any() else None
-    last_year = _last_full_year(np.floor(year[~np.isnan(year)]), reported, table)
-    columns = (volcano, np.floor(year), vei, ~doubtful, np.where(going, np.inf, end))
-    return Eruptions(table.source, *(column[~false] for column in columns), last_year)  # type: ignore[call-arg, arg-type]
+    volcano, year, vei, confirmed = (a[rows] for a in (volcano, np.floor(year), vei, confirmed))
+    last_year = _last_full_year(year[~np.isnan(year)], reported, table)
+    end = np.minimum(end, last_year or np.inf)  # one known to have ended is not under way
+    end = np.where(going, np.inf, end)[rows]
+    return Eruptions(table.source, volcano, year, vei, confirmed, end, last_year)
 
 
 def _last_full_year(starts: np.ndarray, reported: int | None, table: Table) -> int | None:

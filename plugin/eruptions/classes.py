@@ -7,8 +7,8 @@ TYPES = {
     "Large cone": "stratovolcano, complex, compound, large cone",
     "Shield": "shield",
     "Lava dome": "lava dome",
-    "Small cone": "pyroclastic cone, lava cone, tuff cone, tuff ring, cone, maar, explosion crater, "
-    "fissure vent, crater row, volcanic field, small cone",
+    "Small cone": "pyroclastic cone, lava cone, tuff cone, tuff ring, cone, maar, "
+    "explosion crater, fissure vent, crater row, volcanic field, small cone",
     "Other": "submarine, subglacial, other",
 }
 CLASSES = tuple(TYPES)

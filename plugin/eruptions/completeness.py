@@ -43,7 +43,7 @@ def region_of(number: str) -> str:
 def complete_after(numbers: Sequence[str], level: str, own: Table | None = None) -> np.ndarray:
     """The two years by (volcano, small or large); NaN where there are none."""
     at = LEVELS.index(level)
-    years = {key: (small[at], large[at]) for key, (_, small, large) in REGIONS.items()}
+    years: dict = {key: (small[at], large[at]) for key, (_, small, large) in REGIONS.items()}
     years |= {} if own is None else _own_years(own, level)
     unknown = (np.nan, np.nan)
     found = [years.get(number) or years.get(region_of(number), unknown) for number in numbers]

@@ -23,14 +23,14 @@ FEWEST, FEWEST_ACTIVE = 10, 3  # volcanoes that a class needs for a fit of its o
 def estimate(
     evidence: Evidence, schemes: list[Scheme], options: FrequencyInput, feedback: Feedback
 ) -> Posterior:
-    records, fading = evidence.subjects.records, not options.no_fading
+    records, fading = evidence.subjects.records, options.fading
     n, t = exposure(records, fading)
     world = exposure(evidence.world.records, fading)
     weights, weight_table = _weights(schemes, world, options, feedback)
     a, b = np.ones((2, *weights.shape))
     borrowed, class_table = np.zeros(weights.shape, bool), []
     for column, scheme in enumerate(schemes):
-        stored = evidence.stored and fading and scheme.name == BY_TYPE
+        stored = evidence.stored and fading == "100" and scheme.name == BY_TYPE
         for row in class_priors(scheme, *world, built_in().priors if stored else {}, feedback):
             mine = scheme.subjects == row["class"]
             a[mine, column], b[mine, column] = row["a"], row["b"]
@@ -47,7 +47,7 @@ def estimate(
         weight, shape, mean = rate[volcano]
         scheme = random.choice(len(weight), count, p=weight)
         total = random.gamma(shape[scheme], (mean / shape)[scheme])[:, None]
-        large = random.beta(*share[volcano], (count, 1))
+        large = random.beta(share[volcano, 0], share[volcano, 1], (count, 1))
         return total * np.c_[1 - large, large * random.dirichlet(split[volcano], count)]
 
     used = [np.flatnonzero(row) for row in weights]
@@ -130,7 +130,8 @@ def _weights(
     if options.own_classes_only:
         own = np.array([is_own(scheme) for scheme in schemes])
         applies[np.ix_(applies[:, own].any(1), ~own)] = False
-    weights, table, scores = applies.astype(float), [], {}
+    weights, table = applies.astype(float), []
+    scores: dict[int, np.ndarray] = {}
     for rivals in np.unique(applies[applies.sum(1) > 1], axis=0):
         columns = np.flatnonzero(rivals)
         for column in set(columns) - set(scores):

@@ -121,7 +121,9 @@ def _with_table(
     version = 5 if (eruptions.year > LAST_OF_GVP_4).any() else 4
     listed, present = fit.listed(version), set(eruptions.volcano.tolist()) - {""}
     extract, worldwide = _extent(eruptions, present)
-    covered = present | set(listed) if worldwide else present
+    # In a global table, silence means no eruptions, unless the volcano is known to have many.
+    quiet = {number for number in listed if fit.records["count"][fit.place[number]] < 5}
+    covered = present | quiet if worldwide else present
     # A table cut off at some year is no witness to the years before it.
     opening = np.fmin.reduce(eruptions.year) - 1 if extract else -np.inf
 
@@ -165,7 +167,8 @@ def _with_table(
 
     given = dict(zip(numbers, classes.tolist(), strict=True))
     if any(_share_within(fit.listed(v), given) > 0.98 for v in (4, 5)):
-        listed = {n: code for n, code in given.items() if n in covered and region_of(n)}
+        listed = given
+    listed = {n: code for n, code in listed.items() if n in covered and region_of(n)}
     world = Group(list(listed), np.array(list(listed.values())), records_of(list(listed)))
     if (world.records["count"] > 0).sum() < 30:
         raise InputError(
@@ -192,4 +195,4 @@ def _extent(eruptions: Eruptions, present: set[str]) -> tuple[bool, bool]:
         expected[found & (regions == key)].sum() >= 0.7 * expected[regions == key].sum()
         for key in REGIONS
     )
-    return extract, everywhere and not extract and found[expected > 0].mean() > 0.95
+    return extract, bool(everywhere and not extract and found[expected > 0].mean() > 0.95)

@@ -98,7 +98,12 @@ def estimate(
         else:
             drawn = random.gamma(dirichlet[row], size=(count, 5))
             drawn = scale[row] * (drawn / drawn.sum(1, keepdims=True))[:, source[row]]
-        return random.beta(*rate[row], (count, 1)) * drawn * (size[row] > 0) * missing[row]
+        return (
+            random.beta(rate[row, 0], rate[row, 1], (count, 1))
+            * drawn
+            * (size[row] > 0)
+            * missing[row]
+        )
 
     small, large = records["after"].T
     return Posterior(
@@ -129,7 +134,7 @@ def _priors(
         schemes = sorted(schemes, key=lambda scheme: not is_own(scheme))
     if len(schemes) > 1 + options.own_classes_only:
         feedback.warn(
-            f"The published program never really mixes schemes, so hayes2022 uses {schemes[0].name} "
+            f"The published program does not mix schemes, so hayes2022 uses {schemes[0].name} "
             "wherever it applies. Set OWN_CLASSES_ONLY to prefer your classes, or use the default "
             "model to combine them."
         )

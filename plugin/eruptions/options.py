@@ -76,15 +76,15 @@ class FrequencyInput:
         bool,
         Param("Count uncertain eruptions", "Otherwise only confirmed ones count.", advanced=True),
     ] = False
-    no_fading: Annotated[
-        bool,
+    fading: Annotated[
+        Literal["100", "50", "none"],
         Param(
-            "Give old eruptions full weight",
-            "The default model lets evidence fade over a century, which was tested up to 50 years "
-            "ahead. Switch fading off for longer horizons.",
+            "Fading of old eruptions (years)",
+            "How fast the default model forgets. 50 forecast small eruptions better in the "
+            "backtest, and large ones slightly worse. Choose none to look over 50 years ahead.",
             advanced=True,
         ),
-    ] = False
+    ] = "100"
     power_law: Annotated[
         bool,
         Param(

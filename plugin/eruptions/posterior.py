@@ -9,6 +9,7 @@ from ..feedback import Feedback
 from .records import BINS
 
 ROWS = ("any", *BINS)
+SUFFIXES = ("le3", "4", "5", "6", "7")  # of the fields that hold one bin each
 LEVELS = (0.05, 0.5, 0.95)
 ONE_ERUPTION = "rests on one eruption"
 

@@ -7,12 +7,12 @@ import numpy as np
 from .catalogue import Eruptions
 
 BINS = ("<=3", "4", "5", "6", "7")
-FADING = 100.0  # years over which an eruption's weight falls to 1/e
+FADINGS = (100, 50)  # years over which an eruption's weight falls to 1/e
 RECORD = np.dtype([
     ("after", float, 2),  # the years after which small and large eruptions are all recorded
     ("last", float),
     ("count", float),  # eruptions since the record of small ones is complete, blank VEIs too
-    ("faded", float),  # the same, with old ones counting for less
+    ("faded", float, 2),  # the same, with old ones counting for less
     ("small", float),  # those of VEI 3 or less
     ("large", float),  # those of VEI 4 or more
     ("old", float),  # large eruptions before then
@@ -60,7 +60,9 @@ def summarise(
     records = no_records(len(numbers))
     records["after"], records["last"] = after, last
     records["count"] = total(since_small)
-    records["faded"] = total(np.where(since_small, np.exp((year - last - 0.5) / FADING), 0))
+    for column, years in enumerate(FADINGS):
+        weights = np.where(since_small, np.exp((year - last - 0.5) / years), 0)
+        records["faded"][:, column] = total(weights)
     records["small"], records["large"] = total(since_small & (vei < 4)), total(since_small & large)
     records["old"] = total(counted & ~since_small & large)
     records["split"] = by_size(since_small | since_large)[:, 1:5]
@@ -78,9 +80,10 @@ def summarise(
     return records
 
 
-def exposure(records: np.ndarray, fading: bool) -> tuple[np.ndarray, np.ndarray]:
+def exposure(records: np.ndarray, fading: str) -> tuple[np.ndarray, np.ndarray]:
     """Eruptions and years of complete record."""
     years = np.maximum(records["last"] - records["after"][:, 0], 0)
-    if fading:
-        return records["faded"], -FADING * np.expm1(-years / FADING)
-    return records["count"], years
+    if fading == "none":
+        return records["count"], years
+    span = int(fading)
+    return records["faded"][:, FADINGS.index(span)], -span * np.expm1(-years / span)

@@ -35,7 +35,7 @@ def refit(files: list[Path], out: Path) -> None:
     )
     labels = np.array(CLASSES, object)
     scheme = Scheme(BY_TYPE, labels, labels[five.classes], {})
-    priors = class_priors(scheme, *exposure(five.records, fading=True), {}, Feedback())
+    priors = class_priors(scheme, *exposure(five.records, "100"), {}, Feedback())
     constants = {
         "credit": credit,
         "last_year": int(five.records["last"][0]),
@@ -66,8 +66,8 @@ def _edition(volcano_file: Path, eruption_file: Path) -> tuple[Group, str]:
     after = complete_after(volcanoes.numbers, "50")
     records = summarise(volcanoes.numbers, eruptions, after, eruptions.last_year, uncertain=False)
     classes = np.array([class_of(kind) for kind in volcanoes.types])
-    found = [re.search(r"\d+\.\d+\.\d+|$", str(table.preamble)) for table in tables]
-    versions = "volcanoes v. {}, eruptions v. {}".format(*(m and m[0] or "5" for m in found))
+    found = [re.search(r"\d+\.\d+\.\d+", str(table.preamble)) for table in tables]
+    versions = "volcanoes v. {}, eruptions v. {}".format(*(m[0] if m else "5" for m in found))
     return Group(volcanoes.numbers, classes, records), versions
 
 

@@ -9,10 +9,9 @@ from ..feedback import Feedback
 from ..formats.tables.table import Table
 from ..stats.gamma_poisson import chance_within
 from .evidence import UNKNOWN
-from .posterior import ONE_ERUPTION, ROWS
+from .posterior import ONE_ERUPTION, ROWS, SUFFIXES
 from .study import Study
 
-SUFFIXES = ("le3", "4", "5", "6", "7")  # of the fields that hold one bin each
 MAX_DRAWS = 5_000_000
 
 
@@ -83,6 +82,13 @@ def draws_table(study: Study, count: int, feedback: Feedback) -> Table:
         "rate_any": rates.sum(2).ravel(),
         **{f"rate_{name}": rates[:, :, at].ravel() for at, name in enumerate(SUFFIXES)},
     })  # fmt: skip
+
+
+def weights_table(study: Study) -> Table:
+    """Where only one scheme applies to each volcano, it has all the weight."""
+    alone = dict.fromkeys(text.rpartition(" ")[0] for text in study.posterior.weights)
+    rows = [{"schemes": name, "scheme": name, "weight": 1.0} for name in alone]
+    return from_rows(study.posterior.weight_table or rows)
 
 
 def from_rows(rows: list[dict]) -> Table:

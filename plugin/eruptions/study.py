@@ -26,7 +26,7 @@ class Study(NamedTuple):
 
     def about(self) -> dict[str, str]:
         options = self.options
-        fading = "old eruptions keep their weight" if options.no_fading else "a record that fades"
+        fading = "no fading" if options.fading == "none" else f"fading over {options.fading} years"
         published = "Hayes et al. (2022), doi:10.3389/feart.2022.895756, in closed form"
         own = ", and those of the user's table" * (options.completeness_table is not None)
         return {

@@ -58,7 +58,7 @@ def frequencymagnitude(
     doi:10.3389/feart.2022.895756. hayes2022 reproduces their tables, but in a backtest it forecasts
     eight times too many large eruptions, which is why it is not the default.
     """
-    from ..eruptions.results import draws_table, from_rows, rate_fields
+    from ..eruptions.results import draws_table, from_rows, rate_fields, weights_table
     from ..eruptions.study import study
     from ..report.frequency import frequency_page
 
@@ -71,11 +71,7 @@ def frequencymagnitude(
     if run.wants("ranked"):
         _ranked_layer(run, found, fields, order)
     run.table("classes", from_rows(found.posterior.class_table))
-    if run.wants("weights"):
-        if not found.posterior.weight_table:
-            run.feedback.warn("No volcano has more than one scheme, so there are no weights.")
-        else:
-            run.table("weights", from_rows(found.posterior.weight_table))
+    run.table("weights", weights_table(found))
     if run.wants("draws"):
         run.table("draws", draws_table(found, n_draws, run.feedback.part(0.7, 0.8)))
     if run.wants("report"):

@@ -43,7 +43,7 @@ def once_in(rate: float) -> str:
     if not rate > 0:
         return "–"
     years = float(f"{1 / rate:.2g}")
-    return "over 100 million" if years > 1e8 else f"{years:,.8g}" if years < 1e8 else "100 million"
+    return f"{years:,.8g}" if years < 1e8 else "100 million or more"
 
 
 def frequency_page(study: Study, fields: Mapping[str, np.ndarray], order: np.ndarray) -> Page:
@@ -82,14 +82,16 @@ def frequency_page(study: Study, fields: Mapping[str, np.ndarray], order: np.nda
                 "Mean rates with their 90% credible intervals. * marks an eruption under way.",
             )
     listed = order[:LISTED]
-    counts, since = (fields[name][0, listed].tolist() for name in ("n_erupt", "from_year"))
+    counts, since, chances = (
+        fields[f][0, listed].tolist() for f in ("n_erupt", "from_year", "chance")
+    )
     page.heading("Volcanoes and their evidence").table({
         "Volcano": names[listed].tolist(),
         "Class": fields["class"][0, listed],
-        "Eruptions counted": ["–" if n is None else f"{n} since {y}" for n, y in zip(counts, since, strict=True)],
+        "Eruptions counted": [y and f"{n} since {y}" for n, y in zip(counts, since, strict=True)],
         "Any size: once in (years)": [once_in(rate) for rate in mean[0, listed]],
         "VEI 4+: once in (years)": [once_in(rate) for rate in mean[2:, listed].sum(0)],
-        f"Any size: chance in {years:g} years": ["–" if np.isnan(p) else percent(p) for p in fields["chance"][0, listed]],
+        f"Any size: chance in {years:g} years": [percent(p) if p == p else None for p in chances],
         "Status": fields["status"][0, listed],
     })  # fmt: skip
     if len(order) > LISTED:
