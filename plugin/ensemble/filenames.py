@@ -5,20 +5,22 @@ import re
 DIGITS = re.compile(r"(\d+)")
 TIFF = (".tif", ".tiff")
 SIDECARS = (
-    ".aux.xml", ".xml", ".prj", ".tfw", ".tifw", ".wld", ".qml", ".ovr", ".msk", ".aux", ".hdr",
-    ".rdc", ".sgrd", ".mgrd", ".stx", ".idx", ".sld", ".qmd", ".qpj", ".cpg", ".rrd", "-wal", "-shm",
+    ".xml", ".prj", ".tfw", ".tifw", ".wld", ".qml", ".ovr", ".msk", ".aux", ".hdr", ".rdc",
+    ".sgrd", ".mgrd", ".stx", ".idx", ".sld", ".qmd", ".qpj", ".cpg", ".rrd", "-wal", "-shm",
     ".csv", ".tsv", ".xls", ".xlsx", ".ods", ".json", ".geojson", ".shp", ".shx", ".dbf", ".kml",
-    ".kmz", ".qgs", ".qgz", ".md", ".pdf", ".doc", ".docx", ".html", ".png", ".jpg", ".jpeg", ".gif",
-    ".svg", ".ps", ".py", ".sh", ".r", ".m", ".mat", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf",
-    ".inp", ".log", ".lst", ".err", ".md5", ".sha256", ".utm", ".gen", ".src", ".grn", ".tgsd", ".pts",
-    "thumbs.db", "~",
+    ".kmz", ".qgs", ".qgz", ".md", ".pdf", ".doc", ".docx", ".html", ".png", ".jpg", ".jpeg",
+    ".gif", ".svg", ".ps", ".py", ".sh", ".r", ".m", ".mat", ".yml", ".yaml", ".toml", ".ini",
+    ".cfg", ".conf", ".inp", ".log", ".lst", ".err", ".md5", ".sha256", ".utm", ".gen", ".src",
+    ".grn", ".tgsd", ".pts", "thumbs.db", "~",
     # What FALL3D keeps beside its results.
     ".rst.nc", ".dbs.nc", ".pts.nc", ".met.nc",
 )  # fmt: skip
-NOTES = re.compile(r"readme|notes?\b|licen[sc]e|log\b|errors?\b|std(out|err)|slurm|nohup", re.I)
-# FLEXPART's other NetCDF files, and the inputs of other models.
-INPUTS = re.compile(
-    r"(partoutput|partinit|receptor_|totals\.nc)|(dem|dtm|topo(graphy)?|terrain|elevation)\.", re.I
+LOGS = re.compile(r"log\b|errors?\b|std(out|err)|slurm|nohup", re.I)
+# FLEXPART's other NetCDF files, terrain and notes.
+UNRELATED = re.compile(
+    r"(partoutput|partinit|receptor_|totals\.nc)|(dem|dtm|topo(graphy)?|terrain|elevation)\."
+    r"|(readme|notes?|licen[sc]e)\b",
+    re.I,
 )
 UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".tmp", ".gz", ".bz2", ".xz", ".zip")
 EXTENSION = re.compile(r"(\.res)?\.(?!\w*\d\d)[a-z]\w{0,4}$", re.IGNORECASE)

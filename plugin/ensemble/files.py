@@ -92,7 +92,7 @@ def _given(items: Sequence[str], feedback: Feedback) -> tuple[list[File], list[s
     for text in sorted(paths, key=natural):
         feedback.check()
         folder, name = os.path.split(text)
-        if os.path.isdir(text):  # noqa: PTH112
+        if os.path.isdir(text):
             folders.append(text)
         elif len(paths) == 1 or _may_be_output(name):
             files.append(File(folder, name, _kind(text, name), _identity(text)))
@@ -100,13 +100,13 @@ def _given(items: Sequence[str], feedback: Feedback) -> tuple[list[File], list[s
 
 
 def _may_be_output(name: str) -> bool:
-    return not (name.lower().endswith(filenames.SIDECARS) or filenames.INPUTS.match(name))
+    return not (name.lower().endswith(filenames.SIDECARS) or filenames.UNRELATED.match(name))
 
 
 def _identity(path: str) -> Any:
-    if not os.path.isfile(path):  # noqa: PTH113
+    if not os.path.isfile(path):
         raise InputError(f"{path} is a broken link, or not an ordinary file. Restore or remove it.")
-    return os.stat(path).st_ino or os.path.realpath(path)  # noqa: PTH116
+    return os.stat(path).st_ino or os.path.realpath(path)
 
 
 def _kind(path: str, name: str, mark: bytes = MARK.encode()) -> str:
@@ -190,7 +190,7 @@ def _sifted(loose: list[File], folders: dict[str, list[File]], feedback: Feedbac
 def _check_strays(strays: list[File], outputs: list[File], feedback: Feedback) -> None:
     if ours := [file.name for file in strays if file.kind == OURS]:
         feedback.info(f"Left out earlier results: {listing(ours, 6)}.")
-    strays = [f for f in strays if f.kind != OURS and not filenames.NOTES.match(f.name)]
+    strays = [f for f in strays if f.kind != OURS and not filenames.LOGS.match(f.name)]
     shapes = {shape(file.name) for file in outputs} if strays else set()
     suffixes = {Path(name).suffix for name in shapes}
     names = {(file.folder, file.name) for file in outputs} if strays else set()

@@ -40,7 +40,14 @@ def find_runs(source: Any, added: bool, feedback: Feedback) -> list[ModelRun]:
             "and they lie half a cell too far north-east. If so, set VARIABLE to "
             "value[corner=centre]."
         )
-    runs = _distinctly_named(_from_files(loose) + _from_folders(folders, added))
+    in_folders = _from_folders(folders, added)
+    for run in in_folders if loose else ():
+        if sum(part.producer in UNNAMED for part in run.parts.values()) > 1:
+            raise InputError(
+                f"{loose[0].path} could be a member, but so could the files in {run.place}. "
+                f"Choose that folder, or give a pattern such as *{loose[0].path.suffix}."
+            )
+    runs = _distinctly_named(_from_files(loose) + in_folders)
     if found.variable:
         runs = [_changed(run, variable=found.variable) for run in runs]
     return runs

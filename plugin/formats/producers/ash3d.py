@@ -44,7 +44,8 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
         series.setdefault((named[1], bool(named[2])), []).append((float(named[2] or 0), path))
     found = []
     for (kind, timed), files in series.items():
-        name, aliases = kind, ()
+        name = kind
+        aliases: tuple[str, ...] = ()
         if kind == "DepositFile":
             name = f"{kind}_series" if timed else f"{kind}_final"
             if not timed or (kind, False) not in series:

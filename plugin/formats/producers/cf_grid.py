@@ -136,6 +136,8 @@ def _from_parameters(mapping: Variable, metres: float) -> str | None:
     terms |= {key: terms[key] * metres for key in ("x_0", "y_0") if key in terms}
     keys = ("lat_1", "lat_2") if PROJECTIONS[kind] in ("lcc", "aea") else ("lat_ts",)
     terms |= dict(zip(keys, given.get("standard_parallel", ()), strict=False))
+    if kind == "polar_stereographic":
+        terms.setdefault("lat_0", 90 if terms.get("lat_ts", 0) >= 0 else -90)
     text = " ".join(f"+{key}={value!r}" for key, value in terms.items() if value or key != "rf")
     datum = "" if {"R", "a"} & terms.keys() else "+datum=WGS84"
     return drivers.crs.wkt(f"+proj={PROJECTIONS[kind]} {text} {datum} +units=m +type=crs")

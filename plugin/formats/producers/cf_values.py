@@ -89,7 +89,7 @@ class Planes:
             if raw[-1, -1] == blank and blank not in nodata:
                 self._check_written(where, blank)
             nodata += (blank,)
-        if variable.text("_Unsigned").lower() == "true" and raw.dtype.kind == "i":
+        if variable.text("_Unsigned").lower() == "true" and raw.dtype.kind != "f":
             raw = raw.view(f"u{raw.itemsize}")
             nodata = tuple(value % 256**raw.itemsize for value in nodata)
         outside = self._outside(raw)

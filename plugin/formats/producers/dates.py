@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,7 +66,7 @@ class Calendar(NamedTuple):
         year, month, day = (int(part or 1) for part in epoch.groups()[:3])
         hour, minute, second = (float(part or 0) for part in epoch.groups()[3:6])
         zone = (60 * int(epoch[8] or 0) + int(epoch[9] or 0)) * (-60 if epoch[7] == "-" else 60)
-        offset = (day - 1) * DAY + hour * 3600 + minute * 60 + second - zone
+        offset: Any = (day - 1) * DAY + hour * 3600 + minute * 60 + second - zone
         months = (year - 1970) * 12 + month - 1
         if whole_months:
             start = self.month_start(months + values.astype(int) * (12 if step == "year" else 1))

@@ -13,7 +13,7 @@ from ...errors import InputError
 from .. import drivers
 from ..grid import Grid, check_size
 from ..product import Plane, Product, unpack
-from .text import CUT_SHORT, aligned, columns, numeric
+from .text import CUT_SHORT, aligned, columns, lost_digits, numeric
 
 KEYS = rb"ncols|nrows|[xy]llc(?:orner|enter)|cellsize|dx|dy|nodata_value"
 LINE = re.compile(rb"\s*(%b)[ \t]+([^\n]*)\n" % KEYS, re.IGNORECASE)
@@ -111,7 +111,7 @@ def _fixed_width(body: bytes, grid: Grid) -> np.ndarray | None:
 def _free_format(body: bytes, grid: Grid) -> np.ndarray:
     if not body or body.isspace() or b"#" in body:
         raise InputError(_miscounted("no", grid.rows * grid.cols))
-    if not body[-1:].isspace() and _lost_decimals(body[-200:].split()):
+    if not body[-1:].isspace() and lost_digits(body[-200:].split()[1:]):
         raise InputError(CUT_SHORT)
     start = re.match(rb"\s*([^\n]*)", body)
     if start and len(start[1].split()) == grid.cols:
@@ -119,12 +119,6 @@ def _free_format(body: bytes, grid: Grid) -> np.ndarray:
     lines = body.replace(b"\r", b" ").split(b"\n")
     batches = (b" ".join(lines[at : at + 1000]) for at in range(0, len(lines), 1000))
     return np.concatenate([columns(text, None)[0] for text in batches if text.strip()])
-
-
-def _lost_decimals(last: list[bytes]) -> bool:
-    """Whether the final number is shorter than those before it, which all agree."""
-    decimals = [len(word.partition(b".")[2]) for word in last[1:]]
-    return len(decimals) > 3 and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]
 
 
 def _miscounted(found: str, cells: int) -> str:

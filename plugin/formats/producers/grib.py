@@ -88,7 +88,8 @@ def _product(name: str, raster: Any, found: list[tuple[Message, int]]) -> Produc
 
 def _first_edition_members(path: Path) -> list[int | None]:
     """Each message's member number, which GDAL leaves out. Also finds a truncated file."""
-    numbers, position, size = [], 0, path.stat().st_size
+    numbers: list[int | None] = []
+    position, size = 0, path.stat().st_size
     with path.open("rb") as file:
         while position < size:
             file.seek(position)

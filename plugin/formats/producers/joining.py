@@ -10,6 +10,7 @@ from ...errors import InputError
 from ..grid import TOLERANCE, Grid
 from ..product import Plane, Product, Times
 
+UNKNOWN_AXIS = "not known to hold members, times or levels"  # a choice to make, not a fault
 Opener = Callable[[Path, ExitStack], Product]
 
 

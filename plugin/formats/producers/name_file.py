@@ -42,7 +42,7 @@ class Header(NamedTuple):
 def read_run(file: BinaryIO) -> dict[str, str]:
     """The `key: value` lines at the top."""
     file.readline(LONGEST_LINE)
-    run = {}
+    run: dict[str, str] = {}
     while len(run) < 100 and ":" in (line := _line(file)):
         key, _, value = line.partition(":")
         if key.strip().lower() in run:

@@ -17,7 +17,7 @@ from . import cf_axes, conventions
 from .cf_grid import CURVILINEAR, LATITUDE, LONGITUDE, placement
 from .cf_values import LONGEST_AXIS, Planes
 from .classic import check_complete
-from .joining import refused
+from .joining import UNKNOWN_AXIS, refused
 
 MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 
@@ -115,7 +115,7 @@ class _Reader:
             if member_shape:
                 indices = map(int, np.unravel_index(member, member_shape))
                 where.update(zip(axes["member"], indices, strict=True))
-            where.update({axis: order[step] for axis in axes["time"]})
+            where.update(dict.fromkeys(axes["time"], order[step]))
             where.update(dict.fromkeys(axes["level"], level))
             if south_up:
                 rows = slice(grid.rows - rows.stop, grid.rows - rows.start)
@@ -147,8 +147,8 @@ class _Reader:
             ids = cf_axes.labels(self.file, dimension, size) if choice or size > 1 else ("",)
             if choice not in ids:
                 raise InputError(
-                    f"{name} has an axis, {dimension}, that is not known to hold members, times "
-                    f"or levels. Set VARIABLE to {name}[{dimension}=members] if it holds members, "
+                    f"{name} has an axis, {dimension}, that is {UNKNOWN_AXIS}. "
+                    f"Set VARIABLE to {name}[{dimension}=members] if it holds members, "
                     f"to {name}[{dimension}=sum] to add it up, or to {name}[{dimension}={ids[0]}] "
                     f"for one of: {listing(ids)}."
                 )

@@ -78,7 +78,7 @@ def _layout(eastings: bytes, northings: bytes) -> tuple[Grid | Scatter, np.ndarr
         distinct = len(x) - np.count_nonzero((np.diff(x[order]) == 0) & (np.diff(y[order]) == 0))
         if distinct == len(x) == len(xs) * len(ys):
             return grid_from_centres(xs, ys, None), order
-        if 0 < len(xs) * len(ys) - distinct < min(len(xs), len(ys)) and _stops_early(x, y):
+        if distinct == len(x) and _stops_early(x, y):
             raise InputError(
                 "its last line of grid points is incomplete, so it seems to be truncated. Wait "
                 "for the run to finish, or run it again."
@@ -94,4 +94,4 @@ def _even(centres: np.ndarray) -> bool:
 def _stops_early(x: np.ndarray, y: np.ndarray) -> bool:
     slow = y if y[0] == y[1] else x
     lengths = np.diff(np.flatnonzero(np.diff(slow, prepend=np.inf, append=np.inf)))
-    return len(lengths) > 2 and not np.ptp(lengths[:-1]) and lengths[-1] < lengths[0]
+    return len(lengths) > 1 and not np.ptp(lengths[:-1]) and lengths[-1] < lengths[0] > 3

@@ -25,9 +25,19 @@ def numeric(words: Sequence[bytes]) -> bool:
 
 def ended(body: bytes, width: int) -> None:
     """Stop if the last row has fewer than `width` numbers, or may have lost digits."""
-    last = body[-100 * width :].rstrip().rpartition(b"\n")[2]
-    if not last.startswith(b"#") and (len(last.split()) < width or not body[-1:].isspace()):
+    *before, last = body[-400 * width :].rstrip().splitlines() or [b""]
+    if last.startswith(b"#"):
+        return
+    spaced = bool(before) and before[-1].endswith(b" ")  # as Tephra2 ends its rows
+    final = [word for line in (*before[1:], last) for word in line.split()[-1:]]
+    if len(last.split()) < width or (not body[-1:].isspace() and (spaced or lost_digits(final))):
         raise InputError(CUT_SHORT)
+
+
+def lost_digits(words: Sequence[bytes]) -> bool:
+    """Whether the last number has fewer places than those before it, which all agree."""
+    places = [len(word.partition(b".")[2]) for word in words]
+    return len(places) > 3 and len(set(places[:-1])) == 1 and places[-1] < places[0]
 
 
 def columns(
@@ -35,7 +45,7 @@ def columns(
 ) -> np.ndarray:
     """Some columns of the rows, which must not be all blank."""
     try:
-        rows = 1 if np.dtype(dtype).names else 2
+        rows: Any = 1 if np.dtype(dtype).names else 2
         return np.loadtxt(
             BytesIO(body), dtype, "#", delimiter, usecols=wanted, ndmin=rows, encoding="latin1"
         )

@@ -25,9 +25,8 @@ class Dataset:
             raise InputError("this GDAL was built without NetCDF. Convert the file to GeoTIFF.")
         flags = gdal.OF_MULTIDIM_RASTER | gdal.OF_VERBOSE_ERROR
         with settings():
-            # The prefix lets a NetCDF-4 file have any extension.
-            name = str(path) if path.suffix == ".nc" else f'NETCDF:"{path}"'
-            self._file = checked(gdal.OpenEx, name, flags, ["netCDF"])
+            # Without the prefix GDAL passes over CDF-5, and NetCDF-4 under another extension.
+            self._file = checked(gdal.OpenEx, f'NETCDF:"{path.absolute()}"', flags, ["netCDF"])
             root = checked(self._file.GetRootGroup)
             try:
                 self._arrays = {n: root.OpenMDArray(n) for n in root.GetMDArrayNames(ALL) or ()}

@@ -1,16 +1,20 @@
 """NetCDF through netCDF4."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import RLock
 from typing import Any
 
-import netCDF4
 import numpy as np
 
 from ....errors import InputError
 from ..types import Variable
+
+with warnings.catch_warnings():  # numpy hides this harmless one too, unless filters were reset
+    warnings.filterwarnings("ignore", "numpy.ndarray size changed")
+    import netCDF4
 
 LOCK = RLock()  # the library is not thread-safe, even between different files
 

@@ -1,0 +1,93 @@
+"""A pass over the members that gathers their range, gaps and faults, and stops for none."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..formats.product import Product
+from ..threads import shared_out
+from .engine import windows
+from .ensemble import Ensemble
+from .quantity import Quantity, plan_quantity
+
+
+class Tally(NamedTuple):
+    """One member at one level."""
+
+    low: float = np.inf
+    high: float = -np.inf
+    zeros: int = 0  # for arrival times, the cells never reached
+    gaps: int = 0
+    pattern: int = 0  # a checksum of where the gaps are
+
+
+class Survey(NamedTuple):
+    tallies: dict[str, list[Tally]]  # by level, for the members that could be read
+    faults: list[str]
+
+    @property
+    def gaps_are_ambiguous(self) -> bool:
+        return any(
+            len({t.pattern for t in tallies}) > 1 and any(t.gaps and not t.zeros for t in tallies)
+            for tallies in self.tallies.values()
+        )
+
+
+def survey(ensemble: Ensemble, each_level: bool, feedback: Feedback) -> Survey:
+    """The quantity that other tools would read, or that quantity at each level in turn."""
+    quantities = [ensemble.quantity]
+    if each_level:
+        quantities = next(_by_level(product, ensemble) for _, product in ensemble.products([0]))
+    views = [replace(ensemble, quantity=quantity) for quantity in quantities]
+
+    def work(indices: Iterator[int], check: Callable[[], None]) -> dict[int, list[Tally] | str]:
+        found: dict[int, list[Tally] | str] = {}
+        for first in indices:  # a fault ends the inner loop, so this one starts it again
+            drawn: list[int] = []
+            try:
+                for index, product in ensemble.products(_noted(chain([first], indices), drawn)):
+                    found[index] = [_tally(view, index, product, check) for view in views]
+            except InputError as error:
+                found[drawn[-1]] = str(error)
+        return found
+
+    parts = shared_out(work, len(ensemble), feedback)
+    results = [result for _, result in sorted(item for part in parts for item in part.items())]
+    read = [result for result in results if not isinstance(result, str)]
+    tallies = {q.level: [member[at] for member in read] for at, q in enumerate(quantities)}
+    return Survey(tallies, [result for result in results if isinstance(result, str)])
+
+
+def _by_level(product: Product, ensemble: Ensemble) -> list[Quantity]:
+    product = product._replace(unit=None)  # a unit for the air must not rule out the ground
+    names = [level.name for level in product.levels or ()]
+    return [plan_quantity(product, replace(ensemble.reading, level=name)) for name in names]
+
+
+def _noted(indices: Iterable[int], drawn: list[int]) -> Iterator[int]:
+    for index in indices:
+        drawn[:] = [index]
+        yield index
+
+
+def _tally(ensemble: Ensemble, index: int, product: Product, check: Callable[[], None]) -> Tally:
+    total, arrival = Tally(), ensemble.quantity.arrival
+    for rows in windows(ensemble, 8):
+        check()
+        values = ensemble.read(index, product, rows, check).values
+        gaps, nothing = np.isnan(values), values == (np.inf if arrival else 0)
+        known = np.where(nothing, np.nan, values) if arrival else values
+        total = Tally(
+            float(np.fmin.reduce(known, None, initial=total.low)),
+            float(np.fmax.reduce(known, None, initial=total.high)),
+            total.zeros + int(np.count_nonzero(nothing)),
+            total.gaps + int(np.count_nonzero(gaps)),
+            zlib.crc32(np.packbits(gaps).tobytes(), total.pattern),
+        )
+    return total
