@@ -147,7 +147,8 @@ def test_bars_cover_a_perfect_but_correlated_ensemble():
         for table, field in zip(inside, ("count", "frequency", "ratio"), strict=True):
             columns = getattr(found, table)
             value = columns[field]
-            inside[table] += list(((columns["lower"] <= value) & (value <= columns["upper"])).flat)
+            covered = (columns["lower"] <= value) & (value <= columns["upper"])
+            inside[table] += list(covered[~np.isnan(value)])  # an empty bin has nothing to cover
     for table, hits in inside.items():
         assert 0.91 < np.mean(hits) < 0.99, table
 
