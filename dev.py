@@ -7,7 +7,7 @@ qgis         open the desktop with the plugin loaded
 run CMD...   run a command in the environment, with the plugin enabled
 lint         ruff, mypy and the Qt 6 check
 bench [ARGS] time volcprob beside its peers
-zip          write dist/volcprob.zip from the last commit
+zip [FILE]   write dist/volcprob.zip from the files that git tracks
 """
 
 import os
@@ -83,11 +83,14 @@ def bench(*args: str) -> int:
     return peers or run("python", "benchmarks/speed.py", *args)
 
 
-def archive() -> int:
-    target = ROOT / "dist/volcprob.zip"
-    target.parent.mkdir(exist_ok=True)
-    subprocess.run(["git", "archive", "--prefix=volcprob/", "-o", target, "HEAD"], check=True)
-    print(target)
+def archive(name: str = "dist/volcprob.zip") -> int:
+    Path(name).parent.mkdir(exist_ok=True)
+    who = ["-c", "user.name=dev.py", "-c", "user.email="]  # for a throwaway commit of any edits
+    edited = subprocess.check_output(["git", *who, "stash", "create"], text=True).strip()
+    subprocess.run(
+        ["git", "archive", "--prefix=volcprob/", "-o", name, edited or "HEAD"], check=True
+    )
+    print(Path(name).absolute())
     return 0
 
 
@@ -107,7 +110,7 @@ def main(name: str = "", *args: str) -> int:
         case "bench":
             return bench(*args)
         case "zip":
-            return archive()
+            return archive(*args)
     print(__doc__)
     return 2
 

@@ -51,6 +51,9 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
         for item in self.tool.inputs:
             for definition in parameters.definitions(item):
                 self.addParameter(definition)
+        self.declare_outputs()
+
+    def declare_outputs(self) -> None:
         for name, output in self.tool.outputs.items():
             outputs.declare(self, name, output)
 
@@ -79,10 +82,14 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
         )
         try:
             given = {name: get(ours) for name, get in self.getters.items()}
-            targets = outputs.targets(self, values, context)
-            result = self.tool.execute(given, targets, ours)
-            return outputs.deliver(self, result, values, context, ours)
+            return self.compute(given, values, context, ours)
         except InputError as error:
             raise QgsProcessingException(str(error)) from None
         except Cancelled:
             return {}
+
+    def compute(
+        self, given: dict, values: dict, context: Any, feedback: Feedback
+    ) -> dict[str, Any]:
+        result = self.tool.execute(given, outputs.targets(self, values, context), feedback)
+        return outputs.deliver(self, result, values, context, feedback)

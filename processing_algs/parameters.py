@@ -1,5 +1,6 @@
 """A job's inputs as Processing parameters, and their values as the job wants them."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -106,7 +107,7 @@ def check(algorithm: Any, values: dict, context: Any) -> tuple[bool, str]:
     }
     for definition in algorithm.parameterDefinitions():
         value = values.get(definition.name())
-        if definition.name() in lenient and isinstance(value, str) and value:
+        if _are_files(value) or (definition.name() in lenient and isinstance(value, str) and value):
             continue
         if not definition.checkValueIsAcceptable(value, context):
             return False, tr("{name} ({label}) is missing or not valid.").format(
@@ -129,6 +130,12 @@ def getters(algorithm: Any, values: dict, context: Any) -> dict[str, Getter]:
     return found
 
 
+def _are_files(value: Any) -> bool:
+    """If so they are never loaded as layers, which is slow and leaves a sidecar beside each."""
+    items = value if isinstance(value, list) else [value]
+    return bool(items) and all(isinstance(item, str) and os.path.isfile(item) for item in items)
+
+
 def _given(value: Any) -> bool:
     if isinstance(value, core.QgsCoordinateReferenceSystem):
         return value.isValid()
@@ -141,9 +148,9 @@ def _constant(value: Any) -> Getter:
 
 def _value(algorithm: Any, item: Input, name: str, values: dict, context: Any) -> Any:
     value, where = values[name], (values, name, context)
+    if (name == "LAYERS" or item.kind == "raster") and _are_files(value):
+        return value
     if name == "LAYERS":
-        if isinstance(value, list) and all(isinstance(v, str) and Path(v).is_file() for v in value):
-            return value  # loading thousands as layers would be slow and use up file handles
         return [_file_of(layer) for layer in algorithm.parameterAsLayerList(*where)]
     match item.kind:
         case "choice" if isinstance(value, int):

@@ -6,6 +6,9 @@ from qgis.PyQt.QtGui import QIcon
 from ..plugin.jobs import load_tool, tool_names
 from ..plugin.version import RESOURCES, VERSION
 from .algorithm import ToolAlgorithm
+from .briefing.algorithm import BriefingAlgorithm
+from .briefing.content import briefing
+from .models import ShippedModel
 
 ICON = str(RESOURCES / "icons" / "volcprob.svg")
 
@@ -32,3 +35,6 @@ class Provider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for name in tool_names():
             self.addAlgorithm(ToolAlgorithm(load_tool(name)))
+        self.addAlgorithm(BriefingAlgorithm(briefing))
+        for path in sorted((RESOURCES / "models").glob("*.model3")):
+            self.addAlgorithm(ShippedModel(path))

@@ -1,17 +1,19 @@
 import importlib.util
 import os
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from helpers import ROOT
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 # The checkout is the package, whatever its folder is called.
 if importlib.util.find_spec("volcprob") is None:
-    root = Path(__file__).resolve().parents[1]
     spec = importlib.util.spec_from_file_location(
-        "volcprob", root / "__init__.py", submodule_search_locations=[str(root)]
+        "volcprob", ROOT / "__init__.py", submodule_search_locations=[str(ROOT)]
     )
     sys.modules["volcprob"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["volcprob"])
@@ -28,7 +30,7 @@ if importlib.util.find_spec("hypothesis"):
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real model output and reference values, which is kept beside the checkout."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
+    folder = ROOT.parent / "shared"
     if not (folder / "data").is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no real data in {folder}")
     return folder
@@ -68,3 +70,10 @@ def process():
 
     headless.start()
     return run
+
+
+@pytest.fixture(scope="session")
+def plugin_zip(tmp_path_factory):
+    path = tmp_path_factory.mktemp("dist") / "volcprob.zip"
+    subprocess.run([sys.executable, ROOT / "dev.py", "zip", path], check=True)
+    return path

@@ -1,10 +1,13 @@
 """Small inputs written, and outputs read, with GDAL itself rather than with volcprob."""
 
 import csv
+import runpy
+from pathlib import Path
 
 import numpy as np
 from osgeo import gdal, gdal_array, osr
 
+ROOT = Path(__file__).resolve().parents[1]
 UTM = (500_000, 1000, 0, 9_300_000, 0, -1000)
 
 
@@ -54,3 +57,10 @@ def read_tif(path):
 def read_csv(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def example_inputs(name, folder):
+    """Small valid inputs for a tool, from tests/examples. A tool without them fails the tests."""
+    folder.mkdir(parents=True, exist_ok=True)
+    inputs = runpy.run_path(str(ROOT / f"tests/examples/{name}.py"))["inputs"](folder)
+    return {key: str(value) if isinstance(value, Path) else value for key, value in inputs.items()}

@@ -1,16 +1,19 @@
-"""The class that QGIS loads."""
+"""The class that QGIS loads. Widgets are imported only when there is a desktop."""
 
 from typing import Any
 
 from qgis.core import QgsApplication
 
 from ..processing_algs.provider import Provider
+from ..processing_algs.translation import installed_translator
 
 
 class Plugin:
     def __init__(self, iface: Any) -> None:
         self.iface = iface
         self.provider: Provider | None = None
+        self.menu: Any = None
+        self.translator = installed_translator()  # Qt uninstalls it when it is dropped
 
     def initProcessing(self) -> None:
         if self.provider is None:
@@ -18,9 +21,14 @@ class Plugin:
             QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
+        from .menu import Menu
+
         self.initProcessing()
+        self.menu = Menu(self.iface)
 
     def unload(self) -> None:
+        if self.menu is not None:
+            self.menu.remove()
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(self.provider)
-            self.provider = None
+        self.menu = self.provider = self.translator = None

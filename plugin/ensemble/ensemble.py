@@ -35,7 +35,7 @@ class Ensemble:
     quantity: Quantity
     reading: Reading
     design: Design
-    block_rows: int = 0  # of a stack whose every block holds all the members
+    block_rows: int  # of a stack whose every block holds all the members
 
     def __len__(self) -> int:
         return len(self.members)
@@ -70,6 +70,14 @@ class Ensemble:
     def alone(self) -> "Ensemble":
         """The same ensemble, to be read on this machine."""
         return replace(self, reading=replace(self.reading, scheduler=None))
+
+    def in_memory(self, values: np.ndarray) -> "Ensemble":
+        """The same members and design, holding these (members, cells) values as one row."""
+        rows = zip(self.members, values[:, None], strict=True)
+        members = tuple(member._replace(paths=(), array=row) for member, row in rows)
+        grid = Grid(0, 1, 1, 1, 1, values.shape[1])
+        plain = Quantity(self.quantity.unit, self.quantity.level, self.quantity.time)
+        return replace(self.alone(), members=members, grid=grid, quantity=plain, block_rows=0)
 
     def strata(self) -> dict[str, "Ensemble"]:
         """The members of each stratum that has any."""

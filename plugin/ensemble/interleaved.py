@@ -4,12 +4,10 @@ Reading it a member at a time would decode the whole file once for each.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 import numpy as np
 
 from ..feedback import Feedback
-from ..formats.grid import Grid
 from ..threads import shared_out
 from .ensemble import Ensemble
 from .member import naming
@@ -32,7 +30,7 @@ def unstacked(
     height = max(ensemble.block_rows, VALUES // (cols * (max(p or 0 for p in positions) + 1)))
     height -= height % ensemble.block_rows
     parts = np.split(order, np.flatnonzero(np.diff(cells[order] // (height * cols))) + 1)
-    values = np.empty((len(ensemble), 1, len(cells)), dtype)
+    values = np.empty((len(ensemble), len(cells)), dtype)
 
     def fill(numbers: Iterable[int], check: Callable[[], None]) -> None:
         for _, product in ensemble.products([0]):
@@ -42,17 +40,12 @@ def unstacked(
                     block = product.read_all(slice(top, bottom + 1))  # type: ignore[misc]
                 block = block.reshape(len(block), -1)[positions]
                 if isinstance(where, Probe):
-                    values[:, 0, part] = block[:, cells[part] - top * cols]
+                    values[:, part] = block[:, cells[part] - top * cols]
                 else:
-                    values[:, 0, part[0] : part[-1] + 1] = block
+                    values[:, part[0] : part[-1] + 1] = block
 
     shared_out(fill, len(parts), feedback)
-    members = tuple(
-        m._replace(paths=(), array=a) for m, a in zip(ensemble.members, values, strict=True)
-    )
-    copy = replace(
-        ensemble.alone(), members=members, grid=Grid(0, 1, 1, 1, 1, len(cells)), block_rows=0
-    )
+    copy = ensemble.in_memory(values)
     if isinstance(where, Probe):
         return copy, where._replace(reads=[(slice(0, 1), slice(None), np.arange(len(cells)))])
     return copy, slice(0, 1)

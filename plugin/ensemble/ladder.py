@@ -13,14 +13,32 @@ from .thresholds import Thresholds
 DECADES = 5  # below the largest value; model output trails off far beneath what matters
 
 
-def ladder_over(ensemble: Ensemble, where: slice | Probe, feedback: Feedback) -> Thresholds:
+def ladder_over(
+    ensemble: Ensemble, where: slice | Probe, feedback: Feedback, typed: Thresholds | None = None
+) -> Thresholds:
     found = accumulate(ensemble, Extremes, where, feedback)
-    if not found.high > 0:
-        raise InputError(
-            "No member is above 0 at any site, so there is no range for a curve. Set THRESHOLDS."
-        )
-    steps = log_ladder(found.low_positive, found.high)
+    return ladder_between(ensemble, found.low_positive, found.high, typed)
+
+
+def ladder_between(
+    ensemble: Ensemble, low: float, high: float, typed: Thresholds | None
+) -> Thresholds:
+    """Over the values above 0, which run from `low` to `high`."""
+    if typed is not None:
+        return including(log_ladder(low, high) if high > 0 else typed.values, typed)
+    if not high > 0:
+        raise InputError("No member is above 0 there, so a curve has no range. Give a threshold.")
+    steps = log_ladder(low, high)
     return Thresholds(steps, ensemble.unit, steps, ensemble.quantity.arrival)
+
+
+def including(steps: np.ndarray, typed: Thresholds) -> Thresholds:
+    """Rungs in the data's unit joined with typed thresholds, and all shown in the typed unit."""
+    values = np.union1d(steps, typed.values)
+    scale = typed.shown[-1] / typed.values[-1] if typed.values[-1] else 1
+    return typed._replace(
+        shown=np.array([float(f"{v * scale:.12g}") for v in values]), values=values
+    )
 
 
 def log_ladder(low: float, high: float) -> np.ndarray:

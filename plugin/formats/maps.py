@@ -57,10 +57,10 @@ class Map:
         if self._last is None or self.path is None:
             return
         band, row, written = self._last
-        with suppress(InputError), drivers.rasters.session():
-            with closing(drivers.rasters.Raster(self.path)) as raster:
-                if raster.read(band, slice(row, row + 1)).tobytes() == written:
-                    return
+        rasters = drivers.rasters
+        with suppress(InputError), rasters.session(), closing(rasters.Raster(self.path)) as raster:
+            if raster.read(band, slice(row, row + 1)).tobytes() == written:
+                return
         raise OSError(f"{self.path.name} could not be written whole")
 
     @property

@@ -13,7 +13,7 @@ from ..errors import InputError, listing
 from ..formats.tables.points import Points
 from ..parameters import Confidence, Param
 from ..report import styles
-from ..report.curves import curves_page
+from ..report.curves import SiteCurves, curves_page
 from ..report.words import CONDITIONAL
 from .common import sites as at
 from .common.ensembles import load, record_chance_limits
@@ -54,7 +54,7 @@ def hazardcurves(
     sampling: at.Sampling = "nearest",
     method: Method = "clopper-pearson",
     confidence: Confidence = 95,
-) -> None:
+) -> SiteCurves:
     """Gives each site's chance of reaching each threshold if the eruption happens, with limits.
 
     The table has a row per site and threshold, and keeps the sites' own fields. The point layer
@@ -73,7 +73,7 @@ def hazardcurves(
     if thresholds:
         levels = ensemble.thresholds(thresholds)
     else:
-        levels = _including(ladder_over(ensemble, probe, run.feedback.part(0, 0.3)), ranking)
+        levels = ladder_over(ensemble, probe, run.feedback.part(0, 0.3), ranking)
     at.check_rows(len(points.x), len(levels.values) * max(1, len(strata)))
 
     reading = run.feedback.part(0 if thresholds else 0.3, 0.7)
@@ -112,10 +112,11 @@ def hazardcurves(
         label = at.name_column(points.table, name_field) if len(order) <= 500 else None
         style = styles.probability()._replace(field="prob", label_field=label or "")
         run.table("ranked", layer, style, f"Sites: chance {levels.labels[level]}, {CONDITIONAL}")
+    found = SiteCurves(at.site_names(points.table, name_field), curves, levels, level, order)
     if run.wants("report"):
-        names = at.site_names(points.table, name_field)
-        run.report("report", curves_page(names, curves, levels, level, order, confidence))
+        run.report("report", curves_page(found, confidence))
     run.value("n_members", len(ensemble))
+    return found
 
 
 def _curves(
@@ -134,11 +135,6 @@ def _curves(
         "n_members": at.whole(probe.spread(found.get("n_members"))),
         "status": at.site_status(points, probe, status[found.which]),
     }
-
-
-def _including(ladder: Thresholds, extra: Thresholds | None) -> Thresholds:
-    steps = ladder.values if extra is None else np.union1d(ladder.values, extra.values)
-    return ladder._replace(shown=steps, values=steps)
 
 
 def _ranking_level(

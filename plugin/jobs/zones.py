@@ -6,9 +6,10 @@ import numpy as np
 
 from ..ensemble.chances import Method, chance_windows, chances
 from ..ensemble.options import EnsembleInput
+from ..ensemble.thresholds import Thresholds
 from ..errors import InputError
 from ..formats.areas import cell_areas
-from ..formats.grid import map_layout
+from ..formats.grid import Grid, map_layout
 from ..formats.outlines import class_polygons, contours
 from ..formats.tables.table import Table
 from ..parameters import Confidence, Param
@@ -90,11 +91,20 @@ def zones(
     style = styles.categories(dict(zip(ZONES, zip(COLOURS, legend, strict=True), strict=True)))
     layer = Table(columns, list(shapes.values()), grid.crs)
     run.table("output", layer, style._replace(field="zone"), f"Zones for {label}, {CONDITIONAL}")
-    if run.wants("contours"):
-        lines = contours(estimate, grid, sorted({*styles.PROBABILITY_BREAKS, probability}))
-        columns = {"prob": np.array(list(lines)), "label": [f"{100 * p:g}%" for p in lines]}
-        columns |= {key: [value] * len(lines) for key, value in shared.items()}
-        layer = Table(columns, list(lines.values()), grid.crs)
-        run.table("contours", layer, styles.contour_lines(), f"Chance {label}: contours")
+    write_contours(run, estimate, grid, levels, probability)
     for name, area in zip(("area_above", "area_unsure", "area_below"), areas, strict=False):
         run.value(name, float(area))
+
+
+def write_contours(
+    run: Run, estimate: np.ndarray, grid: Grid, levels: Thresholds, *extra: float
+) -> None:
+    if run.wants("contours"):
+        lines = contours(estimate, grid, sorted({*styles.PROBABILITY_BREAKS, *extra}))
+        columns = {"prob": np.array(list(lines)), "label": [f"{100 * p:g}%" for p in lines]}
+        columns |= {
+            "threshold": levels.shown[:1].repeat(len(lines)),
+            "unit": [levels.unit] * len(lines),
+        }
+        layer = Table(columns, list(lines.values()), grid.crs)
+        run.table("contours", layer, styles.contour_lines(), f"Chance {levels.labels[0]}: contours")

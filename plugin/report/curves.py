@@ -1,10 +1,11 @@
 """The hazard-curve report, and the curve that the dock and the briefing also draw."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..ensemble.explorer import Curves
 from ..ensemble.thresholds import Thresholds
 from .figures import COLOURS, band, log_axis, new_figure, plain
 from .page import Page
@@ -12,6 +13,23 @@ from .words import CONDITIONAL, SAMPLING_ONLY, chance, percent
 
 PANELS = 12
 LISTED = 100
+LIMITS = ("prob", "lower", "upper")
+
+
+class SiteCurves(NamedTuple):
+    names: Sequence[str]
+    fields: Mapping[str, np.ndarray]  # of the output table, each by (threshold, site)
+    levels: Thresholds
+    level: int  # the threshold at which `order` ranks the sites
+    order: np.ndarray
+
+    @property
+    def known(self) -> np.ndarray:
+        """The sites that have values, in rank order."""
+        return self.order[~np.isnan(self.at("prob", self.order))]
+
+    def at(self, field: str, sites: Any) -> np.ndarray:
+        return self.fields[field][self.level, sites]
 
 
 def draw_curve(
@@ -51,67 +69,96 @@ def threshold_title(levels: Thresholds) -> str:
     return f"{name} ({plain(levels.unit)})" if levels.unit else name
 
 
-def curves_page(
-    names: Sequence[str],
-    curves: Mapping[str, np.ndarray],
-    levels: Thresholds,
-    level: int,
-    order: np.ndarray,
-    confidence: float,
-) -> Page:
-    """`curves` holds the table's fields by (threshold, site); `order` ranks the sites at `level`."""
-    page = Page("Hazard curves")
-    label, row = levels.labels[level], [curves[f][level] for f in ("prob", "lower", "upper")]
-    known = order[~np.isnan(row[0][order])]
-    if len(known):
-        top = known[0]
-        page.lead(
-            f"Of {len(known):,} sites, {names[top]} has the highest chance of a value {label} "
-            f"{CONDITIONAL}: {chance(*(values[top] for values in row))}."
+def draw_places(axes: Any, curves: Curves) -> None:
+    """Several places on one pair of axes, with the chosen threshold marked."""
+    levels, found = curves.levels, curves.chance
+    for index, (place, colour) in enumerate(zip(curves.places, COLOURS, strict=False)):
+        draw_curve(
+            axes, levels.shown, *(v[:, index] for v in found[:3]), colour, plain(place.name, 24)
         )
-        page.note(f"These are not chances per year. {SAMPLING_ONLY}")
+    axes.axvline(levels.shown[curves.chosen], color="#555555", linewidth=0.8, linestyle=":")
+    curve_axes(axes, levels.shown, found.prob, found.upper)
+    axes.set(xlabel=threshold_title(levels), ylabel=f"Chance {CONDITIONAL}")
+    axes.legend(frameon=False, fontsize=8, loc="lower left")
+
+
+def place_sentences(curves: Curves) -> list[str]:
+    label, sentences = curves.levels.labels[curves.chosen], []
+    for index, place in enumerate(curves.places):
+        found = [float(values[curves.chosen, index]) for values in curves.chance[:3]]
+        if np.isnan(found[0]):
+            why = "has no data" if curves.inside[index] else "is outside the modelled area"
+            sentences.append(f"{place.name} {why}, so its hazard is unknown.")
+        else:
+            sentences.append(f"{place.name}, {label}: {chance(*found)}, {CONDITIONAL}.")
+    return sentences
+
+
+def curves_page(found: SiteCurves, confidence: float) -> Page:
+    page, known, label = Page("Hazard curves"), found.known, found.levels.labels[found.level]
+    if len(known):
+        page.lead(lead(found)).note(f"These are not chances per year. {SAMPLING_ONLY}")
         page.heading("Curves" if len(known) <= PANELS else f"The {PANELS} highest-ranked sites")
         page.figure(
-            _panels(names, curves, levels, known[:PANELS]),
+            curve_panels(found, PANELS, 3),
             f"Chance of reaching each threshold {CONDITIONAL}, with its {confidence:g}% band. "
             "A triangle means that no run reached it: the chance is below that mark.",
         )
         if len(known) > PANELS:
             page.heading("All sites").figure(
-                _overview(curves, levels, known, [values[known] for values in row], label),
+                _overview(found),
                 "Left: how the curves are spread over the sites. Right: every site in rank order, "
                 "with its band.",
             )
-        shown = known[:LISTED]
-        page.heading(f"Sites ranked by their chance {label}").table({
-            "Rank": np.arange(1, len(shown) + 1),
-            "Site": [names[site] for site in shown],
-            "Chance": [percent(p) if p else f"below {percent(u)}" for p, u in zip(row[0][shown], row[2][shown], strict=True)],
-            f"{confidence:g}% limits": [f"{percent(row[1][s])} to {percent(row[2][s])}" for s in shown],
-            "Runs": [f"{curves['n_exceed'][level, s]} of {curves['n_members'][level, s]}" for s in shown],
-        })  # fmt: skip
+        page.heading(f"Sites ranked by their chance of a value {label}")
+        page.table(ranking(found, LISTED, confidence))
         if len(known) > LISTED:
             page.note(f"The first {LISTED} of {len(known):,} sites. The ranked layer has them all.")
-    if len(unknown := order[len(known) :]):
+    if len(unknown := found.order[len(known) :]):
         page.heading("Sites whose hazard is unknown")
         page.text("The model gives no value at these sites. That does not make them safe.")
         page.table(
-            {"Site": [names[s] for s in unknown], "Status": curves["status"][level, unknown]}
+            {"Site": [found.names[s] for s in unknown], "Status": found.at("status", unknown)}
         )
     return page
 
 
-def _panels(
-    names: Sequence[str], curves: Mapping[str, np.ndarray], levels: Thresholds, sites: np.ndarray
-) -> Any:
-    cols = min(3, len(sites))
+def lead(found: SiteCurves) -> str:
+    top, label = found.known[0], found.levels.labels[found.level]
+    odds = chance(*(float(found.at(field, top)) for field in LIMITS))
+    if not found.at("prob", top):
+        return f"At every site on the grid, a value {label} is {odds} {CONDITIONAL}."
+    where = f"The chance of a value {label} {CONDITIONAL} is highest at {found.names[top]}"
+    return f"{where}: {odds}."
+
+
+def ranking(found: SiteCurves, most: int, confidence: float) -> dict[str, list[str]]:
+    """The first sites in words, by heading."""
+    sites = found.known[:most]
+    prob, lower, upper, k, n = (found.at(f, sites) for f in (*LIMITS, "n_exceed", "n_members"))
+    return {
+        "Rank": [str(rank) for rank in range(1, len(sites) + 1)],
+        "Site": [found.names[site] for site in sites],
+        "Chance": [
+            percent(p) if p else f"below {percent(u)}" for p, u in zip(prob, upper, strict=True)
+        ],
+        f"{confidence:g}% limits": [
+            f"{percent(a)} to {percent(b)}" for a, b in zip(lower, upper, strict=True)
+        ],
+        "Runs": [f"{a} of {b}" for a, b in zip(k, n, strict=True)],
+    }
+
+
+def curve_panels(found: SiteCurves, most: int, across: int) -> Any:
+    sites, levels = found.known[:most], found.levels
+    cols = min(across, len(sites))
     rows = -(-len(sites) // cols)
-    figure, axes = new_figure(rows, cols, (max(5.5, 2.9 * cols), max(3.4, 2.1 * rows + 0.5)))
-    prob, lower, upper = (curves[field][:, sites] for field in ("prob", "lower", "upper"))
+    figure, axes = new_figure(rows, cols, (max(5.5, 2.9 * cols), max(3.4, 1.9 * rows + 0.5)))
+    prob, lower, upper = (found.fields[field][:, sites] for field in LIMITS)
     for rank, (panel, site) in enumerate(zip(axes, sites, strict=False)):
         draw_curve(panel, levels.shown, prob[:, rank], lower[:, rank], upper[:, rank])
         curve_axes(panel, levels.shown, prob, upper)
-        panel.set_title(f"{rank + 1}. {plain(names[site], 28)}", fontsize=10, loc="left", y=1)
+        panel.set_title(f"{rank + 1}. {plain(found.names[site], 28)}", fontsize=10, loc="left", y=1)
         panel.tick_params(
             labelsize=8, labelleft=rank % cols == 0, labelbottom=rank >= len(sites) - cols
         )
@@ -122,15 +169,10 @@ def _panels(
     return figure
 
 
-def _overview(
-    curves: Mapping[str, np.ndarray],
-    levels: Thresholds,
-    known: np.ndarray,
-    ranked: list,
-    label: str,
-) -> Any:
+def _overview(found: SiteCurves) -> Any:
     figure, (spread, ranks) = new_figure(1, 2, (8.7, 3.4))
-    prob, upper = curves["prob"][:, known], curves["upper"][:, known]
+    known, levels, label = found.known, found.levels, found.levels.labels[found.level]
+    prob, upper = found.fields["prob"][:, known], found.fields["upper"][:, known]
     shares = {"Highest site": 1, "Top tenth": 0.9, "Middle site": 0.5}
     for (name, share), colour, dash in zip(shares.items(), COLOURS, ("-", "--", ":"), strict=False):
         curve = np.quantile(prob, share, axis=1)
@@ -140,7 +182,7 @@ def _overview(
     spread.set(xlabel=threshold_title(levels), ylabel="Chance")
     spread.legend(frameon=False, fontsize=9)
     some = np.unique(np.linspace(0, len(known) - 1, 1000).astype(int))
-    band(ranks, some + 1, *(100 * values[some] for values in ranked))
+    band(ranks, some + 1, *(100 * found.at(field, known[some]) for field in LIMITS))
     ranks.set(xlabel="Rank", ylabel=f"Chance {plain(label)} (%)", ylim=(0, None))
     ranks.xaxis.get_major_locator().set_params(integer=True)
     return figure

@@ -21,7 +21,7 @@ def exposure_page(
         page.lead(
             f"Of {_amount(summary['total'][0])} people or assets, the chance that any get a value "
             f"{labels[0]} {CONDITIONAL}: {odds}. There is a 1 in 10 chance that at least "
-            f"{_with_limits(summary, 'at_1_in_10', 0)} do."
+            f"{_with_limits(summary, 'at_1in10', 0)} do."
         )
     if unknown := summary["off_grid"][0] + summary["no_data"][0]:
         page.text(
@@ -67,8 +67,8 @@ def _table(summary: Columns, rows: Sequence[int]) -> dict[str, list[str]]:
     return {
         "Chance of any": [_with_limits(summary, "prob_any", row) for row in rows],
         "Mean": [_with_limits(summary, "mean", row) for row in rows],
-        "1 in 2 chance of": [_with_limits(summary, "at_1_in_2", row) for row in rows],
-        "1 in 10 chance of": [_with_limits(summary, "at_1_in_10", row) for row in rows],
+        "1 in 2 chance of": [_with_limits(summary, "at_1in2", row) for row in rows],
+        "1 in 10 chance of": [_with_limits(summary, "at_1in10", row) for row in rows],
     }
 
 

@@ -53,7 +53,7 @@ def _symbol(shape: str, index: int, swatch: Swatch) -> Element:
     colour = swatch.colour or "#ffffff"
     name, properties = {
         "marker": ("SimpleMarker", {"color": colour, "outline_color": "#303030", "size": "2.8"}),
-        "line": ("SimpleLine", {"line_color": colour, "line_width": "0.35"}),
+        "line": ("SimpleLine", {"line_color": colour, "line_width": "0.25"}),
         "fill": (
             "SimpleFill",
             {"color": colour, "outline_color": "#606060", "outline_width": "0.15"}
@@ -71,11 +71,17 @@ def _symbol(shape: str, index: int, swatch: Swatch) -> Element:
 def _labels(field: str, shape: str) -> Element:
     labeling = Element("labeling", type="simple")
     settings = SubElement(labeling, "settings")
-    text = SubElement(settings, "text-style", fieldName=field, fontSize="8", textColor="0,0,0,255")
-    SubElement(text, "text-buffer", bufferDraw="1", bufferSize="0.7", bufferColor="255,255,255,255")
-    on_line = {"placement": "2", "placementFlags": "1"}
-    SubElement(
-        settings, "placement", on_line if shape == "line" else {"placement": "0", "dist": "1.5"}
+    text = SubElement(
+        settings,
+        "text-style",
+        fieldName=field,
+        fontSize="8",
+        fontWeight="50",
+        textColor="0,0,0,255",
     )
-    SubElement(settings, "rendering", drawLabels="1")
+    SubElement(text, "text-buffer", bufferDraw="1", bufferSize="0.7", bufferColor="255,255,255,255")
+    on_line = {"placement": "2", "placementFlags": "1", "priority": "3"}
+    around = {"placement": "0", "dist": "1.5", "priority": "8"}
+    SubElement(settings, "placement", on_line if shape == "line" else around)
+    SubElement(settings, "rendering", drawLabels="1", obstacle="0")
     return labeling

@@ -56,7 +56,7 @@ def summarised(totals: np.ndarray, design: Design, alpha: float) -> dict[str, np
     if design.kind == "likelihood":  # such a sample aims at the tail, not the mean
         columns["mean"] = tuple(np.full((3, len(totals)), np.nan))
     found = value_at_probability(totals.copy(), [0.5, 0.1], design, alpha)
-    for index, name in enumerate(("1_in_2", "1_in_10")):
+    for index, name in enumerate(("1in2", "1in10")):
         columns[f"at_{name}"] = tuple(values[index] for values in found[:3])
     return {
         prefix + name: values * known

@@ -76,7 +76,7 @@ def test_the_curve_is_that_of_each_members_total(stack, tmp_path, driver):
         test = stats.binomtest(int((expected >= amount).sum()), 30)
         assert_allclose([prob, lower], [test.statistic, test.proportion_ci().low])
     assert found.summary["mean"][0] == pytest.approx(expected.mean())
-    assert found.summary["at_1_in_10"][0] == np.sort(expected)[-3]
+    assert found.summary["at_1in10"][0] == np.sort(expected)[-3]
 
 
 def test_a_shifted_coarser_raster_is_shared_by_area(stack, tmp_path):

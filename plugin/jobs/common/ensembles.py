@@ -1,5 +1,6 @@
 """The first steps of the tools that read an ensemble."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,8 @@ def load(run: Run, source: EnsembleInput) -> Ensemble:
     """Open the tool's one ensemble, and record what was understood in its outputs."""
     ensemble = load_another(run, source.ensemble, source)
     run.about.update(ensemble.about(), conditional=f"Results hold {CONDITIONAL}, not per year.")
+    if source.filter:
+        run.about["filter"] = source.filter
     if settings := reopening(source):
         run.about["reopen"] = settings
     return ensemble
@@ -90,6 +93,9 @@ def record_limits(run: Run, method: str, confidence: float) -> None:
 
 def record_chance_limits(run: Run, ensemble: Ensemble, method: str, confidence: float) -> None:
     record_limits(run, method_name(ensemble.design, method), confidence)
+    if "reopen" in run.about:
+        settings = json.loads(run.about["reopen"]) | {"method": method, "confidence": confidence}
+        run.about["reopen"] = json.dumps(settings)
     if method.endswith("wald"):
         run.feedback.warn(
             "Wald limits are far too narrow for rare events, and say nothing where no member "

@@ -2,7 +2,8 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ...errors import InputError
@@ -42,6 +43,17 @@ class Staging:
     def discard(self) -> None:
         for folder in self._folders.values():
             shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Where to write one file, which takes the target's place only if the block succeeds."""
+    staging = Staging()
+    try:
+        yield staging.path_for(target)
+        staging.commit()
+    finally:
+        staging.discard()
 
 
 def refuse_overwriting(targets: Iterable[Path], inputs: Iterable[Path]) -> None:

@@ -22,7 +22,7 @@ Group = Literal[
     "Assumptions",
 ]
 DATA_KINDS = (*TABLE_KINDS, "ensemble", "raster", "file")
-Job = Callable[..., None]
+Job = Callable[..., Any]
 
 
 class Tool:
@@ -56,7 +56,7 @@ class Tool:
 
     @property
     def needs_folder(self) -> bool:
-        """False if the tool's first output is a number or text, which can just be printed."""
+        """False if the first output is a number or text, which can just be printed."""
         return bool(next(iter(self.outputs.values())).suffix)
 
     def execute(

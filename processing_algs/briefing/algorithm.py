@@ -1,0 +1,66 @@
+"""Computes on the worker thread, then lays out and prints on the main one, as layouts require."""
+
+import shutil
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from qgis import core
+from qgis.PyQt.QtCore import QCoreApplication, QObject, Qt, QThread, pyqtSignal, pyqtSlot
+
+from ...plugin.errors import InputError
+from ...plugin.feedback import Feedback
+from ..algorithm import ToolAlgorithm
+from ..translation import tr
+
+
+class BriefingAlgorithm(ToolAlgorithm):
+    def declare_outputs(self) -> None:
+        self.addParameter(
+            core.QgsProcessingParameterFileDestination("OUTPUT", tr("PDF"), "PDF files (*.pdf)")
+        )
+        self.addOutput(core.QgsProcessingOutputFile("PROJECT", tr("Project with the layout")))
+
+    def compute(
+        self, given: dict, values: dict, context: Any, feedback: Feedback
+    ) -> dict[str, Any]:
+        from .printing import publish
+
+        pdf = Path(self.parameterAsFileOutput(values, "OUTPUT", context)).absolute()
+        if pdf.suffix.lower() != ".pdf":
+            raise InputError(f"{pdf.name}: the briefing is a PDF, so end its name with .pdf.")
+        # Always a new folder: an earlier layout, perhaps edited since, still draws from its own.
+        folders = (pdf.with_name(f"{pdf.stem}_layers_{number}") for number in count(1))
+        folder = next(folder for folder in folders if not folder.exists())
+        try:
+            result = self.tool.execute(given, self.tool.targets(folder, []), feedback)
+            # Not in postProcessAlgorithm, where QGIS would swallow an error.
+            project = _MainThread().call(partial(publish, result, folder, pdf, context.project()))
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        return {"OUTPUT": str(pdf), "PROJECT": str(project)}
+
+
+class _MainThread(QObject):
+    asked = pyqtSignal(object, object)
+
+    def call(self, work: Callable[[], Any]) -> Any:
+        main = QCoreApplication.instance().thread()
+        if QThread.currentThread() == main:
+            return work()
+        outcome: Future = Future()
+        self.moveToThread(main)
+        self.asked.connect(self._run, Qt.ConnectionType.BlockingQueuedConnection)
+        self.asked.emit(work, outcome)
+        return outcome.result()
+
+    @pyqtSlot(object, object)
+    def _run(self, work: Callable[[], Any], outcome: Future) -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)

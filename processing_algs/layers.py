@@ -1,0 +1,44 @@
+"""A run's files as styled layers, for projects that we build ourselves."""
+
+from pathlib import Path
+from typing import Any
+
+from qgis import core
+
+from ..plugin.jobs.common.run import Result
+from .styling import dress
+from .translation import tr
+
+
+def result_layer(result: Result, name: str) -> Any:
+    path, title = result.paths[name], result.titles[name]
+    kind = core.QgsRasterLayer if path.suffix == ".tif" else core.QgsVectorLayer
+    layer = kind(str(path), title)
+    dress(layer, result.styles.get(name, ""), result.about)
+    return layer
+
+
+def coastlines() -> Any:
+    """From the world map that comes with QGIS, so that no network is needed. None without it."""
+    path = Path(core.QgsApplication.pkgDataPath()) / "resources" / "data" / "world_map.gpkg"
+    if not path.exists():
+        return None
+    options = core.QgsVectorLayer.LayerOptions(False)
+    layer = core.QgsVectorLayer(
+        f"{path}|layername=countries", tr("Coasts and borders"), "ogr", options
+    )
+    outline = {"style": "no", "outline_color": "#3b6e8f", "outline_width": "0.25"}
+    layer.setRenderer(core.QgsSingleSymbolRenderer(core.QgsFillSymbol.createSimple(outline)))
+    layer.setReadOnly(True)
+    return layer
+
+
+def add_group(project: Any, name: str, layers: list[tuple[Any, bool]], at: int = -1) -> Any:
+    """The layers from top to bottom, each with whether it is shown."""
+    group = project.layerTreeRoot().insertGroup(at, name)
+    for layer, shown in layers:
+        if layer is not None:
+            node = group.addLayer(project.addMapLayer(layer, False))
+            node.setItemVisibilityChecked(shown)
+            node.setExpanded(shown and isinstance(layer, core.QgsRasterLayer))
+    return group

@@ -1,0 +1,9 @@
+from volcprob.plugin.jobs.common import demo
+
+
+def inputs(folder):
+    return {
+        "volcanoes": demo.VOLCANOES,
+        "scenarios": demo.DEMO / "scenarios.csv",
+        "thresholds": "1, 10",
+    }

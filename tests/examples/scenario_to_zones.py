@@ -1,0 +1,5 @@
+from volcprob.plugin.jobs.common import demo
+
+
+def inputs(folder):
+    return {"ensemble": demo.ENSEMBLE, "sites": demo.TOWNS, "threshold": "1"}

@@ -1,0 +1,55 @@
+"""What a result layer remembers, and switching it to another threshold with its limits."""
+
+import json
+from typing import Any
+
+from qgis.core import QgsProject, QgsRasterLayer, QgsSingleBandPseudoColorRenderer
+
+from ..plugin.errors import InputError
+from ..plugin.formats.drivers.with_osgeo.rasters import Raster, session
+
+SIGNS = (">= ", "within ")
+
+
+def remembered(layer: Any) -> tuple[dict[str, str], list[str]]:
+    """A raster's tags and band names. They are in the file, so results from anywhere will do."""
+    try:
+        with session():
+            raster = Raster(layer.source())
+    except InputError:
+        return {}, []
+    tags = raster.tags()
+    ours = "tool" in tags and tags.get("version", "").startswith("volcprob")
+    return (tags, [raster.band(i).description for i in range(raster.count)]) if ours else ({}, [])
+
+
+def ensemble_settings(layer: Any) -> str:
+    """For an Explorer: the ensemble that a result came from, or the layer itself as one."""
+    tags, _ = remembered(layer)
+    if tags and "reopen" not in tags:
+        raise InputError(f"{layer.name()} does not come from one ensemble on disk. Choose another.")
+    return tags.get("reopen") or json.dumps({"ensemble": layer.source()})
+
+
+def threshold_bands(layer: Any) -> dict[str, int]:
+    """Each threshold, as it would be typed, with its band's number."""
+    names = enumerate(remembered(layer)[1], 1)
+    return {name.split(" ", 1)[1]: number for number, name in names if name.startswith(SIGNS)}
+
+
+def show_band(layer: Any, number: int) -> None:
+    """Switch this layer, and every other from the same run that has the same bands."""
+    tags, names = remembered(layer)
+    for other in QgsProject.instance().mapLayers().values():
+        if not isinstance(other, QgsRasterLayer) or other.bandCount() != len(names):
+            continue
+        if not isinstance(other.renderer(), QgsSingleBandPseudoColorRenderer):
+            continue
+        their_tags, their_names = remembered(other)
+        if their_names == names and their_tags["inputs"] == tags["inputs"]:
+            renderer, before = other.renderer().clone(), other.renderer().usesBands()[0]
+            # The setter was renamed in QGIS 3.38.
+            (getattr(renderer, "setInputBand", None) or renderer.setBand)(number)
+            other.setRenderer(renderer)
+            other.setName(other.name().replace(names[before - 1], names[number - 1]))
+            other.triggerRepaint()

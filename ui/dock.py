@@ -1,0 +1,222 @@
+"""The dock: click the map, or select sites, to see hazard curves."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from qgis import core, gui
+from qgis.PyQt import QtWidgets as widgets
+from qgis.PyQt.QtCore import Qt
+
+from ..plugin.ensemble.explorer import Curves, Place, curves_table
+from ..plugin.errors import InputError
+from ..plugin.formats.tables.writing import write_table
+from ..plugin.jobs.common.staging import replacing
+from ..plugin.report.curves import place_sentences
+from ..plugin.report.figures import COLOURS
+from ..plugin.report.words import CONDITIONAL, SAMPLING_ONLY
+from ..processing_algs.translation import tr
+from . import bands
+from .places import clicked_place, marker, selected_places
+from .plot import CurvePlot
+from .reader import Reader
+
+
+class CurveDock(gui.QgsDockWidget):
+    def __init__(self, canvas: Any) -> None:
+        super().__init__(tr("Hazard curve"))
+        self.setObjectName("volcprobCurveDock")
+        self.canvas, self.reader = canvas, Reader(self.refresh, self._show_message)
+        self.settings = ""
+        self.about: dict[str, str] = {}
+        self.pinned: list[Place] = []
+        self.current: list[Place] = []
+        self.curves: Curves | None = None
+        self.markers: list[Any] = []
+        self.tool = gui.QgsMapToolEmitPoint(canvas)
+        self._build()
+        self.tool.canvasClicked.connect(self._clicked)
+        canvas.selectionChanged.connect(self._selected)
+        canvas.destinationCrsChanged.connect(self._mark)
+        core.QgsProject.instance().cleared.connect(self.clear)
+        self.closed.connect(self._put_away)
+        self._use_layer(self.layers.currentLayer())
+
+    def start_picking(self) -> None:
+        self.canvas.setMapTool(self.tool)
+
+    def use_files(self, path: str) -> None:
+        if path:
+            self.layers.setLayer(None)
+            self._use(json.dumps({"ensemble": path}), [])
+
+    def show_places(self, places: list[Place]) -> None:
+        self.current = [place for place in places if place not in self.pinned]
+        self.refresh()
+
+    def pin(self) -> None:
+        self.pinned, self.current = self.places[-len(COLOURS) + 1 :], []
+        self.refresh()
+
+    def clear(self) -> None:
+        self.pinned, self.current = [], []
+        self.refresh()
+
+    @property
+    def places(self) -> list[Place]:
+        return (self.pinned + self.current)[: len(COLOURS)]
+
+    def refresh(self) -> None:
+        self._mark()
+        if not self.settings:
+            return self._show_message(tr("Choose an ensemble, or a map that was made from one."))
+        if not self.places:
+            return self._show_message(tr("Click the map, or select sites in a point layer."))
+        try:
+            explorer = self.reader.explorer(self.settings, self.places)
+            if explorer is None:
+                return self._show_message(tr("Reading the ensemble…"))
+            curves = explorer.curves(self.places, self.threshold.currentText())
+        except InputError as error:
+            return self._show_message(str(error))
+        self.about = explorer.about() | {"conditional": CONDITIONAL, "limits": SAMPLING_ONLY}
+        return self._show(curves, "\n".join(place_sentences(curves)))
+
+    def export(self, path: Path) -> None:
+        """A PNG of the plot, or a CSV of its numbers."""
+        assert self.curves is not None
+        try:
+            with replacing(path) as staged:
+                if path.suffix.lower() == ".csv":
+                    write_table(staged, curves_table(self.curves), self.about)
+                else:
+                    self.plot.figure.savefig(staged, format="png", dpi=200)
+        except OSError as error:
+            self.sentence.setText(tr("The file was not written: {cause}").format(cause=error))
+
+    def release(self) -> None:
+        """Leave nothing behind in the canvas or the project."""
+        self._put_away()
+        self.layers.layerChanged.disconnect(self._use_layer)
+        self.canvas.selectionChanged.disconnect(self._selected)
+        self.canvas.destinationCrsChanged.disconnect(self._mark)
+        core.QgsProject.instance().cleared.disconnect(self.clear)
+        self.tool.deleteLater()
+
+    def _build(self) -> None:
+        self.layers = gui.QgsMapLayerComboBox()
+        self.layers.setFilters(core.QgsMapLayerProxyModel.Filter.RasterLayer)
+        self.layers.setAllowEmptyLayer(True)
+        self.layers.setSizePolicy(
+            widgets.QSizePolicy.Policy.Ignored, widgets.QSizePolicy.Policy.Fixed
+        )
+        self.layers.layerChanged.connect(self._use_layer)
+        files, ask = widgets.QFileDialog, tr("Choose an ensemble")
+        source = _row(
+            self.layers,
+            _button(tr("Folder…"), lambda: self.use_files(files.getExistingDirectory(self, ask))),
+            _button(tr("File…"), lambda: self.use_files(files.getOpenFileName(self, ask)[0])),
+        )
+        source.setStretch(0, 1)
+        self.threshold = widgets.QComboBox(editable=True)
+        self.threshold.setToolTip(
+            tr("Switches the map and its limits together. You can also type a value.")
+        )
+        self.threshold.activated.connect(self._threshold_chosen)
+        self.plot = CurvePlot()
+        self.sentence = widgets.QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+        self.sentence.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.exports = [
+            _button(tr("PNG…"), lambda: self._ask_and_export(".png")),
+            _button(tr("CSV…"), lambda: self._ask_and_export(".csv")),
+        ]
+        form, body = widgets.QFormLayout(), widgets.QWidget()
+        form.addRow(tr("Ensemble"), source)
+        form.addRow(tr("Threshold"), self.threshold)
+        column = widgets.QVBoxLayout(body)
+        column.addLayout(form)
+        column.addWidget(self.plot, 1)
+        column.addWidget(self.sentence)
+        column.addWidget(widgets.QLabel(f"<small>{tr(SAMPLING_ONLY)}</small>", wordWrap=True))
+        actions = (
+            (tr("Pick"), self.start_picking),
+            (tr("Pin"), self.pin),
+            (tr("Clear"), self.clear),
+        )
+        column.addLayout(_row(*(_button(*action) for action in actions), *self.exports))
+        self.setWidget(body)
+
+    def _use_layer(self, layer: Any) -> None:
+        try:
+            self._use(
+                bands.ensemble_settings(layer) if layer else "",
+                list(bands.threshold_bands(layer)) if layer else [],
+            )
+        except InputError as error:
+            self._use("", [])
+            self._show_message(str(error))
+
+    def _use(self, settings: str, thresholds: list[str]) -> None:
+        self.settings = settings
+        self.reader.forget()  # the files may have changed since they were last read
+        self.threshold.clear()
+        self.threshold.addItems(thresholds)
+        if thresholds:
+            self.threshold.setCurrentIndex(self.layers.currentLayer().renderer().usesBands()[0] - 1)
+        self.refresh()
+
+    def _threshold_chosen(self, index: int) -> None:
+        layer = self.layers.currentLayer()
+        if layer and (number := bands.threshold_bands(layer).get(self.threshold.currentText())):
+            bands.show_band(layer, number)
+        self.refresh()
+
+    def _clicked(self, point: Any, button: Any) -> None:
+        self.show_places([clicked_place(point, self.canvas.mapSettings().destinationCrs())])
+
+    def _selected(self, layer: Any) -> None:
+        if self.isUserVisible() and (places := selected_places(layer, len(COLOURS))):
+            self.show_places(places)
+
+    def _show_message(self, text: str) -> None:
+        self._show(None, text)
+
+    def _show(self, curves: Curves | None, text: str) -> None:
+        self.curves = curves
+        self.sentence.setText(text)
+        self.plot.show_curves(curves)
+        for button in self.exports:
+            button.setEnabled(curves is not None)
+
+    def _mark(self) -> None:
+        while self.markers:
+            self.canvas.scene().removeItem(self.markers.pop())
+        self.markers = [
+            marker(self.canvas, *pair) for pair in zip(self.places, COLOURS, strict=False)
+        ]
+
+    def _put_away(self) -> None:
+        self.reader.forget()
+        self.canvas.unsetMapTool(self.tool)
+        self.clear()
+
+    def _ask_and_export(self, suffix: str) -> None:
+        dialog = widgets.QFileDialog(self, tr("Save the curves"), "", f"*{suffix}")
+        dialog.setAcceptMode(widgets.QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix)
+        if dialog.exec() and self.curves is not None:
+            self.export(Path(dialog.selectedFiles()[0]))
+
+
+def _button(text: str, action: Callable[[], object]) -> Any:
+    button = widgets.QToolButton(text=text)
+    button.clicked.connect(lambda checked: action())
+    return button
+
+
+def _row(*items: Any) -> Any:
+    row = widgets.QHBoxLayout()
+    for item in items:
+        row.addWidget(item)
+    return row

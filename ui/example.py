@@ -1,0 +1,80 @@
+"""The example project, computed from the demo data each time that it is opened."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from qgis import core
+from qgis.PyQt.QtCore import QUrl
+
+from ..plugin.feedback import Feedback
+from ..plugin.jobs import load_tool
+from ..plugin.jobs.common import demo
+from ..plugin.jobs.common.run import Result
+from ..processing_algs.layers import add_group, coastlines, result_layer
+from ..processing_algs.translation import tr
+
+
+def build_example(canvas: Any) -> Any:
+    """Fill the empty current project, and return its probability layer."""
+    data = example_folder() / "data"
+    data.mkdir(parents=True, exist_ok=True)
+    for path in demo.DEMO.glob("*.*"):
+        if path.suffix != ".py" and not (data / path.name).exists():
+            shutil.copyfile(path, data / path.name)
+    source = {"ensemble": data / demo.ENSEMBLE.name}
+    maps = _run(
+        "exceedance", demo.DEMO_JOBS["exceedance"] | source, "probability", "lower", "upper"
+    )
+    sites = _run("hazardcurves", demo.DEMO_JOBS["hazardcurves"] | source, "ranked")
+    zones = _run("zones", source | {"thresholds": "1"}, "output", "contours")
+    rates = _run("frequencymagnitude", demo.DEMO_JOBS["frequencymagnitude"], "output", "ranked")
+
+    project, probability = core.QgsProject.instance(), result_layer(maps, "probability")
+    project.setTitle(tr("volcprob example: a VEI 4 eruption of Krakatau (not a hazard assessment)"))
+    volcanoes = _points(
+        data / demo.VOLCANOES.name,
+        tr("Volcanoes"),
+        {"name": "triangle", "color": "black", "size": "3"},
+    )
+    places = [result_layer(sites, "ranked"), volcanoes, coastlines()]
+    limits = [result_layer(maps, name) for name in ("lower", "upper")]
+    ensemble = core.QgsRasterLayer(str(source["ensemble"]), tr("Krakatau ensemble, 200 runs"))
+    towns = _points(data / demo.TOWNS.name, tr("Towns"), {"color": "white"})
+    groups = {
+        tr("Places"): places,
+        tr("Decision zones at 1 in 10"): [result_layer(zones, n) for n in ("contours", "output")],
+        tr("If this eruption happens"): [probability, *limits],
+        tr("Per year"): [result_layer(rates, name) for name in ("ranked", "output")],
+        tr("Inputs"): [ensemble, towns],
+    }
+    for name, layers in groups.items():
+        add_group(project, name, [(layer, layer in (*places, probability)) for layer in layers])
+    project.setCrs(probability.crs())
+    canvas.setDestinationCrs(probability.crs())
+    # QGIS zooms to the first layer of a new project once control returns to it.
+    core.QgsApplication.processEvents()
+    project.setCrs(probability.crs())
+    canvas.setExtent(probability.extent())
+    canvas.refresh()
+    return probability
+
+
+def example_folder() -> Path:
+    """In the user's profile, where a saved project finds it even after the plugin is updated."""
+    return Path(core.QgsApplication.qgisSettingsDirPath()) / "volcprob"
+
+
+def _run(name: str, values: dict[str, Any], *outputs: str) -> Result:
+    folder, tool = example_folder() / name, load_tool(name)
+    suffixes = {key: tool.outputs[key].suffix.replace(".csv", ".gpkg") for key in outputs}
+    return tool.execute(
+        values, {key: folder / (key + suffixes[key]) for key in outputs}, Feedback()
+    )
+
+
+def _points(path: Path, name: str, symbol: dict[str, str]) -> Any:
+    uri = QUrl.fromLocalFile(str(path)).toString() + "?type=csv&xField=lon&yField=lat&crs=EPSG:4326"
+    layer = core.QgsVectorLayer(uri, name, "delimitedtext")
+    layer.renderer().setSymbol(core.QgsMarkerSymbol.createSimple(symbol))
+    return layer
