@@ -19,6 +19,7 @@ from .common.run import Output, Run
 from .common.tool import tool
 
 PARAMETERS = ("location", "scale", "shape")
+ROWS = 5000
 TROUBLE = {
     TOO_FEW: f"A fit needs at least {FEWEST} blocks that are not zero, so none was made.",
     FAILED: "The fit failed: the values hardly vary, or their likelihood has no maximum. If "
@@ -78,7 +79,7 @@ def returncurve(
     ] = None,
     thresholds: Annotated[
         str | None,
-        Param("Levels", "For the empirical curve. By default every value.", advanced=True),
+        Param("Levels", "For the empirical curve. By default its own values.", advanced=True),
     ] = None,
     compare: Annotated[
         Table | None,
@@ -111,7 +112,7 @@ def returncurve(
     run.feedback.info(f"Read as {sample.read_as}. Block length: {run.about['block_length']}.")
     fitting.record(run)
     periods = extremes.asked_periods(return_periods, clock) if return_periods else None
-    levels = np.unique(parse_numbers(thresholds, "THRESHOLDS") if thresholds else values)
+    levels = np.unique(parse_numbers(thresholds, "THRESHOLDS") if thresholds else _steps(values))
     curve = empirical_curve(values, sample.ratios, levels, 1 - fitting.confidence / 100)
     name = "direct sampling" if compare is not None else "empirical"
     observed = [
@@ -157,6 +158,12 @@ def returncurve(
         run.value(key, number)
     run.value("status", status)
     run.value("n_blocks", len(values))
+
+
+def _steps(values: np.ndarray) -> np.ndarray:
+    """Every value, except that a very long record is thinned below its highest ones."""
+    rest, highest = np.split(np.unique(values), [-ROWS])
+    return np.append(rest[:: len(rest) // ROWS + 1], highest)
 
 
 def _usual_periods(clock: BlockClock) -> np.ndarray:

@@ -23,17 +23,17 @@ def return_page(
 ) -> Page:
     """`observed` starts with the input's curve. A fit comes drawn `smooth`, and as `asked` for."""
     page, limits = Page("Return curve"), f"{confidence:g}% limits"
-    page.lead(_finding(field, clock, observed[0], asked, limits))
+    page.lead(_finding(field, clock, observed[0], smooth and asked, limits))
     caption = f"Dots are read from the data, with bars for their {limits}."
     if smooth:
         caption += " The line is the fit, with its band. It is dashed where it is extrapolated."
     page.figure(_figure(field, clock, observed, smooth), caption)
     if asked:
         page.heading("Fitted levels").table({
-            _one_in(clock): [f"{n:,.10g}" for n in asked["one_in"]],
+            f"1 in N {clock.unit}": [f"{n:,.10g}" for n in asked["one_in"]],
             "Chance per block": asked["prob"],
             "Level": [_number(level) for level in asked["level"]],
-            limits: [_span(*pair) for pair in zip(asked["level_lo"], asked["level_hi"], strict=True)],
+            limits: list(map(_span, asked["level_lo"], asked["level_hi"])),
             "Status": asked["status"],
         })  # fmt: skip
     for rows in observed:
@@ -50,10 +50,10 @@ def return_page(
 
 
 def _finding(field: str, clock: BlockClock, data: Rows, asked: Rows | None, limits: str) -> str:
-    if asked and np.isfinite(asked["level"]).any():
+    if asked:
         row = int(abs(np.log(asked["prob"] / 0.01)).argmin())
         level, span = asked["level"][row], _span(asked["level_lo"][row], asked["level_hi"][row])
-        name = f"{asked['one_in'][row]:,.10g}-{clock.unit.removesuffix('s').replace(' ', '-')}"
+        name = clock.name(asked["one_in"][row])
         caveat = {
             "extrapolated": " That is beyond the record: an extrapolation.",
             "poor fit": " The fit is poor: it understates the highest values.",
@@ -125,10 +125,6 @@ def _thinned(along: np.ndarray) -> np.ndarray:
 
 def _period(clock: BlockClock) -> str:
     return f"Return period ({clock.unit})"
-
-
-def _one_in(clock: BlockClock) -> str:
-    return f"1 in N {clock.unit}"
 
 
 def _number(value: float, figures: int = 4) -> str:

@@ -15,6 +15,12 @@ class Blocks(NamedTuple):
     bounds: np.ndarray  # block i holds the ascending dates from bounds[i] up to bounds[i + 1]
     expected: np.ndarray  # how many dates a complete block holds
 
+    @property
+    def names(self) -> np.ndarray:
+        """Each block's start, with no more detail than it needs."""
+        cut_short = (self.starts.astype(f"datetime64[{unit}]") for unit in "YMDs")
+        return np.datetime_as_string(next(c for c in cut_short if (c == self.starts).all()))
+
     def coverage(self, counts: np.ndarray) -> np.ndarray:
         return np.minimum(counts / self.expected, 1)
 
@@ -32,8 +38,8 @@ def cut(dates: np.ndarray, length: int, unit: str, first_month: int = 1) -> Bloc
         first -= (first - first_month + 1) % np.gcd(months, 12)
         edges = np.arange(first, last + months + 1, months).astype("datetime64[M]")
     else:
-        width = np.timedelta64(length, unit[0].replace("d", "D"))
-        start = dates[0].astype(f"datetime64[{np.datetime_data(width.dtype)[0]}]")
+        start = dates[0].astype("datetime64[D]" if unit == "days" else "datetime64[h]")
+        width = int(length * HOURS[unit]) * HOUR
         edges = start + np.arange((dates[-1] - start) // width + 2) * width
     edges = edges.astype("datetime64[s]")
     per_block = np.diff(edges) / HOUR / max(usual_step(dates), 1e-9)

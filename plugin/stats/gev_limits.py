@@ -11,7 +11,15 @@ from .gev import FEWEST, SHAPES, Fit, growth, gumbel_variate
 from .proportions import clopper_pearson, wilson
 
 OK, EXTRAPOLATED, ODD_SHAPE, POOR_FIT, ZERO, TOO_FEW, FAILED = range(7)
-STATUS = ("ok", "extrapolated", "shape out of range", "poor fit", "zero", "too few values", "fit failed")  # fmt: skip
+STATUS = (
+    "ok",
+    "extrapolated",
+    "shape out of range",
+    "poor fit",
+    "zero",
+    "too few values",
+    "fit failed",
+)
 # The fit is poor if it expects so few values this high that 1 sample in 1000 would have as many.
 RANKS, LEAST_EXPECTED = np.array([1, 5]), np.array([0.001, 0.74])
 

@@ -29,6 +29,10 @@ class BlockClock(NamedTuple):
     def runs(self) -> bool:
         return bool(self.unit)
 
+    def name(self, one_in: float) -> str:
+        """Such as "100-year"."""
+        return f"{one_in:,.10g}-{self.unit.removesuffix('s').replace(' ', '-')}"
+
     def period(self, p: np.ndarray) -> np.ndarray:
         """The mean time between exceedances. NaN where p is 0 or 1."""
         return -self.block / np.log1p(-np.where((p > 0) & (p < 1), p, np.nan))

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ...ensemble.thresholds import parse_numbers
-from ...errors import InputError
+from ...errors import InputError, listing
+from ...feedback import Feedback
 from ...formats.tables.table import Table
 from ...parameters import Param
 from ...stats.blocks import HOUR, HOURS, Blocks, cut, usual_step
@@ -142,14 +143,20 @@ class Blocking:
         clock = BlockClock(length * HOURS[unit] / HOURS["years"], "years")
         return cut(dates, int(length), unit, self.first_month), clock
 
-    def complete(self, coverage: np.ndarray) -> np.ndarray:
-        return (coverage > 0) & (coverage >= self.completeness / 100 - 1e-9)
-
-
-def block_names(starts: np.ndarray) -> np.ndarray:
-    """Each block's start, with no more detail than tells them apart."""
-    unit: Any = next(u for u in "YMDs" if (starts.astype(f"datetime64[{u}]") == starts).all())
-    return np.datetime_as_string(starts, unit)
+    def complete(self, blocks: Blocks, counts: np.ndarray, feedback: Feedback) -> np.ndarray:
+        """Which blocks have enough values. The others are reported."""
+        kept = (counts > 0) & (blocks.coverage(counts) >= self.completeness / 100 - 1e-9)
+        if not kept.any():
+            raise InputError(
+                f"No block of the series has {self.completeness:g}% of its time recorded. Shorten "
+                "BLOCK_LENGTH, or lower COMPLETENESS if the unlisted times were quiet."
+            )
+        if not kept.all():
+            feedback.warn(
+                f"{(~kept).sum()} of {len(kept)} blocks are incomplete, and are left out rather "
+                f"than counted as quiet: {listing(blocks.names[~kept])}."
+            )
+        return kept
 
 
 def describe_clock(clock: BlockClock) -> str:

@@ -9,7 +9,7 @@ from ...errors import InputError, listing
 from ...feedback import Feedback
 from ...formats.tables.table import Table
 from ...stats.return_curves import BlockClock
-from .extremes import Blocking, block_names
+from .extremes import Blocking
 
 MISSING_CODES = (-99, -99.9, -99.99, -999, -999.9, -9999, -99999)
 
@@ -140,18 +140,8 @@ def _series(
     blocks, clock = blocking.cut(dates)
     counts = np.diff(np.append(0, np.cumsum(~np.isnan(values)))[blocks.bounds])
     maxima = np.where(counts > 0, np.fmax.reduceat(values, blocks.bounds[:-1]), np.nan)
-    coverage, names = blocks.coverage(counts), block_names(blocks.starts)
-    kept = blocking.complete(coverage)
-    if not kept.any():
-        raise InputError(
-            f"{table.source}: no block has {blocking.completeness:g}% of its time recorded. "
-            "Shorten BLOCK_LENGTH, or lower COMPLETENESS if unlisted times were quiet."
-        )
-    if not kept.all():
-        feedback.warn(
-            f"{(~kept).sum()} of {len(kept)} blocks are incomplete, and are left out rather than "
-            f"counted as quiet: {listing(names[~kept])}."
-        )
+    coverage, names = blocks.coverage(counts), blocks.names
+    kept = blocking.complete(blocks, counts, feedback)
     if not kept[top := np.nanargmax(maxima)] and maxima[top] > maxima[kept].max():
         feedback.warn(
             f"The highest value, {maxima[top]:g}, is in the incomplete block {names[top]}. Lower "

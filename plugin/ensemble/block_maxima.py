@@ -1,0 +1,67 @@
+"""One long run as an ensemble, whose members are the maxima over blocks of its time axis."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ..formats.product import Plane, Product, Times
+from ..stats.design import Design
+from .ensemble import Ensemble
+from .member import naming
+from .quantity import member_levels
+from .steps import Steps, has_gaps
+
+
+@dataclass(frozen=True, eq=False)
+class BlockMaxima(Ensemble):
+    steps: Sequence[range]  # of each block
+    needed: np.ndarray  # how many of them must have a value in a cell
+
+    def read(
+        self, index: int, product: Product, rows: slice, check: Callable[[], None] = lambda: None
+    ) -> Plane:
+        member, steps, missing = self.members[index], self.steps[index], self.reading.missing
+        with naming(member):
+            levels = member_levels(product, self.quantity)
+            source = Steps(product, member.position or 0, levels, missing, check)
+            highest, gaps = None, np.int32(0)
+            for step in steps:
+                plane = source.plane(step, rows)
+                highest = plane if highest is None else np.fmax(highest, plane)
+                gaps = gaps + np.isnan(plane) if has_gaps(plane) else gaps
+            assert highest is not None
+            if gaps.any():
+                highest = np.where(len(steps) - gaps >= self.needed[index], highest, np.nan)
+            if missing == "auto":
+                source.settle_gaps(highest, steps)
+        return Plane(highest)
+
+
+def block_maxima(
+    run: Ensemble, names: Sequence[str], steps: Sequence[range], needed: np.ndarray
+) -> BlockMaxima:
+    """`run` has one member."""
+    parts = {field.name: getattr(run, field.name) for field in fields(Ensemble)}
+    parts["members"] = tuple(run.members[0]._replace(name=name) for name in names)
+    parts["design"] = Design(len(names))
+    parts["quantity"] = run.quantity._replace(time=f"block maxima, {names[0]} to {names[-1]}")
+    return BlockMaxima(**parts, steps=steps, needed=needed)
+
+
+def step_dates(times: Times) -> np.ndarray:
+    """The middle of each step. A day that only the model's calendar has stays in its month."""
+    if times.dates is None:
+        dates = np.datetime64("0001-01-01", "s") + _seconds(times.hours)
+    else:
+        months = np.array([text[:-12] for text in times.dates], "datetime64[M]")
+        days = np.array([int(text[-11:-9]) - 1 for text in times.dates], "timedelta64[D]")
+        clock = np.array([f"1970-01-01{text[-9:]}" for text in times.dates], "datetime64[s]")
+        last = months + np.timedelta64(1, "M") - np.timedelta64(1, "D")
+        dates = np.minimum(months + days, last) + (clock - np.datetime64("1970-01-01"))
+    middles = dates if times.spans is None else dates - _seconds(times.spans / 2)
+    return np.maximum.accumulate(middles)
+
+
+def _seconds(hours: np.ndarray) -> np.ndarray:
+    return np.round(hours * 3600).astype("timedelta64[s]")
