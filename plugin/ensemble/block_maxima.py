@@ -25,7 +25,7 @@ class BlockMaxima(Ensemble):
         with naming(member):
             levels = member_levels(product, self.quantity)
             source = Steps(product, member.position or 0, levels, missing, check)
-            highest, gaps = None, np.int32(0)
+            highest, gaps = None, np.zeros((), np.int32)
             for step in steps:
                 plane = source.plane(step, rows)
                 highest = plane if highest is None else np.fmax(highest, plane)

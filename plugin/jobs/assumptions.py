@@ -17,6 +17,7 @@ from ..formats.tables.table import Table
 from ..parameters import Param
 from ..report import styles
 from ..report.assumptions import FLIPS, assumptions_page
+from ..report.categories import numbered_style
 from ..report.words import CONDITIONAL, percent
 from ..stats import deviations as rules
 from ..version import RESOURCES
@@ -158,7 +159,7 @@ def assumptions(
 
 
 def _start_maps(run: Run, grid: Grid, rows: Deviations, label: str, decision: float) -> None:
-    legend = styles.categories(dict(enumerate([(styles.CLEAR, FLIPS[0][1]), *FLIPS[1:]])))
+    legend = numbered_style([(styles.CLEAR, FLIPS[0][1]), *FLIPS[1:]])
     title = f"A {percent(decision)} chance {label}, {CONDITIONAL}: where the decision flips"
     run.raster("flips", grid, [label], legend, title=title)
     for name, word in (("minimum", "Lowest"), ("maximum", "Highest")):
@@ -195,7 +196,7 @@ def _compare(
                 maps[row] = found[place]
         base, amounts = maps[-1], _amounts(grid, span, population, step.part(0.9, 1))
         least = most = base
-        for row in np.flatnonzero(rows.tested):
+        for row in np.flatnonzero(rows.tested).tolist():
             sums[row] += rules.disagreement(base, maps[row], decision, amounts)
             least, most = np.minimum(least, maps[row]), np.maximum(most, maps[row])
         if (np.isnan(least) & ~np.isnan(base)).any():

@@ -9,6 +9,7 @@ from ..formats.grid import Grid
 from ..formats.tables.table import Table
 from ..parameters import Confidence, Param, Seed
 from ..report import styles
+from ..report.categories import numbered_style
 from ..report.sections import class_legend, section_page
 from ..stats import sections
 from ..stats.proportions import clopper_pearson
@@ -111,12 +112,12 @@ def boreholes(
         "entropy": (chance * np.log(1 / np.maximum(chance, 1e-300))).sum(2)[None],
         "status": status[None],
     }
-    legend = styles.categories(dict(enumerate(class_legend(names), 1)))
+    legend = numbered_style(class_legend(names), 1)
     for name in ("probability", *SAMPLED[1:]):
         run.raster(name, grid, names, styles.probability())
     run.raster("likeliest", grid, ["class"], legend)
     run.raster("entropy", grid, ["entropy"], styles.classes([0.1, 0.3, 0.6, 1], "", styles.PURPLES))
-    run.raster("status", grid, ["status"], styles.categories(dict(enumerate(STATUS))))
+    run.raster("status", grid, ["status"], numbered_style(STATUS))
     run.raster("realisations", grid, [f"realisation {n + 1}" for n in range(draws)], legend)
     if sampling:
         maps |= _sampled(run, logs, model, x, draws, seed, 1 - confidence / 100)
@@ -126,9 +127,10 @@ def boreholes(
     brier = sections.held_out_brier(logs, model)
     if run.wants("report"):
         run.report("report", section_page(logs, grid, names, maps, brier))
-    numbers = ("function", "horizontal_scale", "vertical_scale", "brier")
-    for name, value in zip(numbers, (*model, brier[0]), strict=True):
-        run.value(name, value)
+    run.value("function", model.correlation)
+    run.value("horizontal_scale", model.theta_h)
+    run.value("vertical_scale", model.theta_v)
+    run.value("brier", brier[0])
 
 
 def _model(

@@ -13,6 +13,7 @@ from ..ensemble.thresholds import parse_numbers
 from ..errors import InputError
 from ..parameters import Param
 from ..report import styles
+from ..report.categories import numbered_style
 from ..report.words import CONDITIONAL
 from ..stats import gev_limits as codes
 from ..stats.gev import FEWEST, SHAPES
@@ -99,7 +100,7 @@ def returnlevels(
     run.raster("value", grid, bands, None, unit, title)
     for name in ("lower", "upper"):
         run.raster(name, grid, bands, None, unit, f"{title}: {name} {fitting.confidence:g}% limit")
-    legend = styles.categories(dict(enumerate(zip(COLOURS, codes.STATUS, strict=True))))
+    legend = numbered_style(list(zip(COLOURS, codes.STATUS, strict=True)))
     run.raster("status", grid, bands, legend, title=f"{title}: status")
     for name in ("location", "scale"):
         run.raster(name, grid, [name], None, unit, f"Fitted {name}")
@@ -114,7 +115,7 @@ def returnlevels(
         for name, seen in ranges.items():
             seen.include(maps[name])
         for code in counts:
-            counts[code] += np.count_nonzero(maps["status"][rarest] == code)
+            counts[code] += int((maps["status"][rarest] == code).sum())
     for name in ("lower", "upper", *ranges):
         run.restyle(name, ranges.get(name, ranges["value"]).style(unit))
     for code in filter(counts.get, counts):
@@ -128,7 +129,8 @@ def _blocks(run: Run, source: EnsembleInput, blocking: Blocking) -> tuple[Ensemb
     need_equal_weights(ensemble, "An extreme-value fit")
     if ensemble.quantity.arrival:
         raise InputError("Arrival times are not maxima. Use Intensity at a probability for them.")
-    if len(ensemble) == 1 and (times := [p.times for _, p in ensemble.products([0])][0]):  # noqa: RUF015
+    (times,) = (product.times for _, product in ensemble.products([0]))
+    if times and len(ensemble) == 1:
         if source.time or source.persistence:
             raise InputError("This file's time axis gives the blocks. Clear TIME and PERSISTENCE.")
         blocks, clock = blocking.cut(step_dates(times))

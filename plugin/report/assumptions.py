@@ -82,7 +82,8 @@ def _map(flips: np.ndarray, grid: Grid) -> Any:
     figure, (axes,) = new_figure(size=(8.2, 4.4))
     category_image(axes, flips, (grid.west, grid.east, grid.south, grid.north), FLIPS)
     latitude = np.radians((grid.north + grid.south) / 2) if grid.geographic else 0
-    axes.set_aspect(1 / max(np.cos(latitude), 0.2), "datalim")
+    axes.set_aspect(1 / max(np.cos(latitude), 0.2))
+    figure.set_layout_engine("compressed")  # keeps room for the legend beside a map
     axes.ticklabel_format(style="plain", useOffset=False)
     axes.locator_params(nbins=5)
     axes.tick_params(labelsize=8)

@@ -1,4 +1,4 @@
-"""A picture of numbered classes, with its legend."""
+"""Numbered classes, as a layer's style and as a picture with its legend."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,11 +6,16 @@ from typing import Any
 import numpy as np
 
 from .figures import plain
+from .styles import Style, Swatch
+
+Legend = Sequence[tuple[str, str]]  # (colour, label)
 
 
-def category_image(
-    axes: Any, codes: np.ndarray, extent: Sequence[float], legend: Sequence[tuple[str, str]]
-) -> None:
+def numbered_style(legend: Legend, first: int = 0) -> Style:
+    return Style(tuple(Swatch(n, *entry) for n, entry in enumerate(legend, first)), True)
+
+
+def category_image(axes: Any, codes: np.ndarray, extent: Sequence[float], legend: Legend) -> None:
     """Codes count from 0 along the (colour, label) pairs. NaN is grey."""
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch

@@ -138,6 +138,7 @@ def test_without_a_fit_the_empirical_curve_remains(x, status):
         ({"x": [1, 2], "w": [0.4, 0.6]}, {"weight_field": "w"}, "without normalising"),
         ({"x": [1, 2], "w": [1, -1]}, {"weight_field": "w"}, "row 2"),
         ({"x": [1, 2], "likelihood_ratio": [1, 2]}, {"return_periods": 100}, "no time axis"),
+        ({"x": [1, 2], "weight": [1, 3]}, {}, "Set WEIGHT_FIELD"),
         ({"x": [1, -9999]}, {}, "missing value"),
         ({"x": [1, 2], "year": [2000, 2000]}, {}, "several rows"),
         ({"x": [1, 2], "date": ["2000-01-01"] * 2}, {}, "repeats the date"),

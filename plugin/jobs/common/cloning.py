@@ -101,7 +101,8 @@ def cloning(
                 f"Only about {np.median(founders):.0f} starting paths have descendants, so the "
                 "limits may be too narrow. Lower tilt, or raise paths."
             )
-        at = np.linspace(*well_sampled(values), 40) if levels is None else np.array(levels, float)
+        low, high = well_sampled(values)
+        at = np.linspace(low, high, 40) if levels is None else np.array(levels, float)
         curve = curve_of_runs(values, ratios, np.unique(at), 1 - confidence / 100)
         clock = Blocking(duration, time_unit).stated()
         table = curve_table([curve_rows("cloning", curve, clock)], "the cloning curve")

@@ -99,8 +99,8 @@ def _changed(source: EnsembleInput, change: dict[str, Any]) -> EnsembleInput:
         change.setdefault("strata", None)
     elif "strata" in change:
         change["weight_field"], change["weight_kind"] = None, "relative"
-    tables = {key: as_table(change[key]) for key in ("members", "strata") if change.get(key)}
-    source = replace(source, **change | tables)
+    change |= {key: as_table(change[key]) for key in ("members", "strata") if change.get(key)}
+    source = replace(source, **change)
     if source.weight_field or source.strata is not None or source.filter:
         return source
     # Another ensemble need not be listed in a table of members that weights nothing.

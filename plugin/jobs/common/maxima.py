@@ -46,8 +46,11 @@ def read_sample(
         )
         read_as = f"{len(values):,} members with likelihood ratios in {weight_field}"
         return Sample(values, blocking.stated(), read_as, ratios)
-    if unused := table.find("weight", "ratio"):
-        feedback.warn(f"{unused} is not used. Set WEIGHT_FIELD if it holds likelihood ratios.")
+    if (unused := table.find("weight", "ratio")) not in (None, table.need(field)):
+        raise InputError(
+            f"{table.source} has a field {unused}. Set WEIGHT_FIELD if it holds likelihood ratios; "
+            "otherwise rename it, and every row will count the same."
+        )
     if (dates := _dates(table, table.need(field), date_field)) is not None:
         return _series(table, values, dates, blocking, feedback)
     if (empty := np.isnan(values)).any():
