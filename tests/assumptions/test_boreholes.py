@@ -11,7 +11,7 @@ LAYERS = {
     "distance": [0, 0, 10, 10, 10],
     "top": [0, 2, 0, 1, 3],
     "bottom": [2, 5, 1, 3, 4],
-    "class": ["ash", "clay", "Ash", "sand", "clay"],
+    "class": ["ash", "clay", "Ash.", "sand", "clay"],
 }
 SMALL = {"cell_width": 1, "cell_height": 1}
 GIVEN = {"correlation": "single-exponential", "theta_h": 8, "theta_v": 2, **SMALL}

@@ -12,6 +12,7 @@ from ...errors import InputError
 from ...formats.tables.reading import as_table
 from ...formats.tables.table import Table
 from .ensembles import common_thresholds, load_another
+from .labels import one_spelling
 from .run import Run
 
 RATINGS = ("soundness", "data", "agreement", "understanding")
@@ -46,7 +47,7 @@ class Pass(NamedTuple):
 def read_deviations(table: Table) -> Deviations:
     if not 0 < len(table) <= MOST_ROWS:
         raise InputError(f"{table.source} must have from 1 to {MOST_ROWS} rows, one per deviation.")
-    assumptions, names = table.text("assumption"), table.text("deviation")
+    assumptions, names = one_spelling(table.text("assumption")), table.text("deviation")
     chances, factors = table.numbers("probability"), _numbers(table, "load_factor", "factor")
     problems = {
         "names no assumption. Repeat it on each of its rows": np.array(assumptions) == "",
@@ -56,9 +57,7 @@ def read_deviations(table: Table) -> Deviations:
     for problem, bad in problems.items():
         if bad.any():
             raise InputError(f"{table.where(int(bad.argmax()))} {problem}.")
-    spelling = {name.casefold(): name for name in reversed(assumptions)}
-    assumptions = [spelling[name.casefold()] for name in assumptions]
-    for name in spelling.values():
+    for name in dict.fromkeys(assumptions):
         if (total := np.nansum(chances[np.array(assumptions) == name])) > 1 + 1e-9:
             raise InputError(
                 f"{table.source}: the probabilities under '{name}' sum to {total:g}. Deviations "

@@ -7,6 +7,7 @@ from ...feedback import Feedback
 from ...formats.grid import Grid
 from ...formats.tables.table import Table
 from ...stats.sections import Logs
+from .labels import one_spelling
 
 MOST_HOLES, MOST_CLASSES, MOST_ROWS, MOST_COLUMNS = 100, 20, 500, 1000
 MOST_LOGGED = 12_000  # holes x rows, which sets the cost of the fit
@@ -19,14 +20,13 @@ def read_logs(
     x = table.numbers("distance", "x", "chainage", "position")
     top = table.numbers("top", "from", "depth_from", "top_depth", "depth_top")
     bottom = table.numbers("bottom", "to", "depth_to", "base", "bottom_depth", "depth_bottom")
-    labels = table.text("class", "unit", "soil", "lithology", "material")
+    labels = one_spelling(table.text("class", "unit", "soil", "lithology", "material"))
     if (bad := ~(np.isfinite(x + top + bottom) & (top < bottom))).any():
         raise InputError(
             f"{table.where(int(bad.argmax()))} needs a distance, and a top that is less than its "
             "bottom. Give depths below one datum, not elevations."
         )
-    spelling = {label.casefold(): label for label in reversed(labels) if label}
-    names = sorted(spelling.values(), key=lambda name: (len(name) * name.isdecimal(), name))
+    names = sorted(set(labels) - {""}, key=lambda name: (len(name) * name.isdecimal(), name))
     layers = [row for row in np.lexsort((top, x)).tolist() if labels[row]]
     holes = np.unique(x[layers])
     if not (2 <= len(holes) <= MOST_HOLES and len(names) <= MOST_CLASSES):
@@ -46,7 +46,7 @@ def read_logs(
     classes, missed = np.full((len(holes), grid.rows), -1), []
     firsts, lasts = np.searchsorted(depth, [top, bottom])
     for row in layers:
-        code = names.index(spelling[labels[row].casefold()])
+        code = names.index(labels[row])
         classes[np.searchsorted(holes, x[row]), firsts[row] : lasts[row]] = code
         missed += [f"{labels[row]} at {x[row]:g}"] * bool(firsts[row] == lasts[row])
     if len(set(columns)) < len(holes):
