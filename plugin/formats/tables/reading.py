@@ -1,21 +1,153 @@
 """The one table reader."""
 
-import csv
+import re
+from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ...errors import InputError, listing
+from .. import drivers
+from .columns import as_column
+from .delimited import split_text
+from .layout import MAX_BYTES, SAMPLE, Sheet, check_size, known_fields, sheet_table
+from .names import distinct
 from .table import Table
+
+VECTORS = (
+    ".gpkg", ".shp", ".dbf", ".geojson", ".json", ".geojsonl", ".fgb", ".kml", ".kmz", ".gml",
+    ".gpx", ".sqlite", ".tab", ".mif", ".gdb", ".zip",
+)  # fmt: skip
 
 
 def as_table(value: Any) -> Table:
     """A table from a path, a (Geo)DataFrame or a mapping of columns."""
     if isinstance(value, Table):
         return value
-    if isinstance(value, str | Path):
+    if isinstance(value, str | PathLike):
         return read_table(Path(value))
-    return Table(value)
+    if hasattr(value, "iloc"):
+        return _from_frame(value if hasattr(value, "columns") else value.to_frame())
+    if not isinstance(value, Mapping):
+        raise InputError(
+            f"A table must be a path, a DataFrame or a dict of columns, not {type(value).__name__}."
+        )
+    flat = all(
+        hasattr(cells, "__len__") and not isinstance(cells, str) and getattr(cells, "ndim", 1) == 1
+        for cells in value.values()
+    )
+    if not flat or len(set(map(len, value.values()))) > 1:
+        raise InputError("The columns of a table must be lists or 1-D arrays of one length.")
+    return Table({
+        str(name): _from_series(cells) if hasattr(cells, "iloc") else cells
+        for name, cells in value.items()
+    })  # fmt: skip
 
 
 def read_table(path: Path) -> Table:
-    header, *rows = csv.reader(path.read_text("utf-8-sig").splitlines())
-    return Table(dict(zip(header, zip(*rows))), source=path.name, folder=path.parent)
+    """A text file, workbook or vector file. `file|layername=name` picks a layer or sheet."""
+    file, _, layer = str(path).partition("|layername=")
+    path = Path(file)
+    try:
+        if is_vector(path):
+            return _from_vector(path, layer)
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path.name} is too large: a table may have {MAX_BYTES // 10**6} MB.")
+        content = path.read_bytes()
+    except (OSError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be read: {cause}. Check the table's path.") from None
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{path.name} is an Excel 97-2003 or password-protected workbook. Save it as .xlsx "
+            "without a password, or as CSV UTF-8."
+        )
+    if content.startswith(b"PK\x03\x04") or b"office:spreadsheet" in content[:2000]:
+        from .workbooks import read_sheets
+
+        return sheet_table(_data_sheet(read_sheets(path, content), layer, path), path)
+    return sheet_table(split_text(_decoded(content, path), path.name), path)
+
+
+def is_vector(path: Path) -> bool:
+    # .tab is MapInfo's extension, and also a name for tab-separated text.
+    suffix = path.suffix.lower()
+    return suffix in VECTORS and (suffix != ".tab" or path.with_suffix(".map").exists())
+
+
+def _decoded(content: bytes, path: Path) -> str:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.')
+    if re.match(r"(?i)\s*<(?:!doctype|html|\?xml)", text):
+        raise InputError(f"{path.name} is a web page or XML, not a table. Save it as CSV or .xlsx.")
+    return text
+
+
+def _data_sheet(sheets: dict[str, Sheet], name: str, path: Path) -> Sheet:
+    """The named sheet, or else the only one that looks like data."""
+    names = [title for title, sheet in sheets.items() if sheet.rows]
+    if not names:
+        return Sheet([], [])
+    if not name:
+        notes = r"(?i)info|read ?me|notes?\b|about|meta|cover|legend"
+        names = [title for title in names if not re.match(notes, title)] or names
+        names = [n for n in names if any(map(known_fields, sheets[n].rows[:SAMPLE]))] or names
+        names = [title for title in names if len(sheets[title].rows[0]) > 1] or names
+    return sheets[_chosen(names, name, path, "sheet")]
+
+
+def _chosen(names: list[str], wanted: str, path: Path, kind: str) -> str:
+    matching = [name for name in names if not wanted or name.casefold() == wanted.casefold()]
+    if len(matching) == 1:
+        return matching[0]
+    if not names:
+        raise InputError(f"{path.name} holds no vector layer or table.")
+    problem = f"has no {kind} {wanted!r}" if wanted else f"has several {kind}s"
+    raise InputError(
+        f"{path.name} {problem}. Choose one of {listing(names)}, like this: "
+        f'"{path.name}|layername={names[0]}".'
+    )
+
+
+def _from_vector(path: Path, layer: str) -> Table:
+    path.stat()  # only files on disk: GDAL would fetch an address
+
+    def fetched(read: Any, *args: Any) -> Any:
+        try:
+            return read(path, *args)
+        except InputError as error:
+            raise InputError(f"{path.name} cannot be read as a layer. {error}") from None
+
+    names = [name for name in fetched(drivers.vectors.layers) if name != "layer_styles"]
+    layer = _chosen(names, layer, path, "layer")
+    check_size(path.name, *fetched(drivers.vectors.size, layer))
+    columns, geometry, crs = fetched(drivers.vectors.read, layer)
+    return Table(columns, geometry, crs, path.name, path.parent)
+
+
+def _from_frame(frame: Any) -> Table:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    geometry = crs = None
+    if shapes := [name for name, dtype in frame.dtypes.items() if dtype.name == "geometry"]:
+        active = frame[getattr(frame, "active_geometry_name", None) or shapes[0]].array
+        geometry, crs = active.to_wkb(), active.crs and active.crs.to_string()
+        frame = frame.drop(columns=shapes)
+    columns = [_from_series(series) for _, series in frame.items()]
+    return Table(dict(zip(distinct(map(str, frame.columns)), columns, strict=True)), geometry, crs)
+
+
+def _from_series(series: Any) -> np.ndarray:
+    if series.dtype.kind == "M":
+        return series.to_numpy("datetime64[s]")
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+        return series.to_numpy()
+    return as_column(np.where(series.isna(), np.array(None), series.astype(object)).tolist())

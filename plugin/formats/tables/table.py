@@ -1,17 +1,21 @@
 """Rows with named columns and optional geometry: how tables and vector layers reach a job."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError, listing
+from .columns import as_column, gaps, objects, texts
+from .dates import parse_dates
+from .names import find
+from .numbers import BadCell, parse_numbers
 
 
 class Table:
-    """Columns are 1-D arrays: numbers (NaN when empty), or objects (None when empty)."""
+    """Columns are 1-D arrays. A gap is NaN in floats, masked in integers, NaT or None."""
 
     def __init__(
         self,
@@ -21,11 +25,16 @@ class Table:
         source: str = "the table",
         folder: Path | None = None,
     ) -> None:
-        self.columns = {name: _column(values) for name, values in columns.items()}
-        self.geometry = None if geometry is None else _objects(geometry)  # WKB
+        self.columns = {name: as_column(values) for name, values in columns.items()}
+        self.geometry = None if geometry is None else objects(geometry)  # WKB
         self.crs = crs
-        self.source = source  # for messages
+        self.source = source  # for messages; the file's name if there is a file
         self.folder = folder  # what paths inside the table are relative to
+        self.preamble = ""  # the titles and notes around the rows
+        self.lines: np.ndarray | None = None  # each row's number in its source
+        self.line_word = "row"
+        self.decimal = ""  # as parse_numbers takes it
+        self.spelled: dict[str, np.ndarray] = {}  # the text of dates, and of numbers beside an NA
 
     def __len__(self) -> int:
         return len(
@@ -36,10 +45,11 @@ class Table:
         return self.columns[self.need(name)]
 
     def find(self, *names: str) -> str | None:
-        """The first column with one of these names, ignoring case, spaces and punctuation."""
-        known = {_key(name): name for name in reversed(self.columns)}
-        exact = (name for name in names[:1] if name in self.columns)
-        return next(exact, None) or next((known[_key(n)] for n in names if _key(n) in known), None)
+        """The first column with one of these names, ignoring case, spaces and punctuation.
+
+        Failing that, the only one that adds a unit to a name or cuts it to ten characters.
+        """
+        return find(self.columns, names)
 
     def need(self, *names: str) -> str:
         found = self.find(*names)
@@ -51,81 +61,89 @@ class Table:
 
     def text(self, *names: str) -> list[str]:
         """A column as stripped text, with "" for empty cells and 7 for 7.0."""
-        return [_text(value) for value in self.columns[self.need(*names)].tolist()]
+        name = self.need(*names)
+        return list(map(str.strip, texts(self.spelled.get(name, self.columns[name]))))
 
     def numbers(self, *names: str) -> np.ndarray:
-        """A column as float64, with NaN for empty cells. Anything else stops the run."""
-        column = self.columns[self.need(*names)]
-        if column.dtype != object:
-            return column.astype(np.float64)
-        try:
-            return np.array([float(cell or "nan") for cell in self.text(*names)])
-        except ValueError as error:
-            raise InputError(f"{self.source}, field {names[0]!r}: {error}.") from None
+        """A column as float64, with NaN for empty cells and NA. Anything else stops the run."""
+        name = self.need(*names)
+        column = self.columns[name]
+        if column.dtype.kind in "biuf":
+            return np.ma.filled(column.astype(np.float64), np.nan)
+        return self.parsed(name, lambda cells: parse_numbers(cells, self.decimal))
 
     def dates(self, *names: str) -> np.ndarray:
         """A column as datetime64[s] in UTC, with NaT for empty cells."""
-        try:
-            return np.array([cell.rstrip("Z") for cell in self.text(*names)], "datetime64[s]")
-        except ValueError as error:
-            raise InputError(f"{self.source}, field {names[0]!r}: {error}.") from None
+        name = self.need(*names)
+        column = self.columns[name]
+        if column.dtype.kind == "M":
+            return column.astype("datetime64[s]")
+        return self.parsed(name, parse_dates)
 
     def paths(self, *names: str) -> list[Path | None]:
         """A column of paths, relative to the table's own file."""
-        return [(self.folder or Path()) / cell if cell else None for cell in self.text(*names)]
+        cells = (cell.strip('"').replace("\\", "/") for cell in self.text(*names))
+        return [(self.folder or Path()) / cell if cell else None for cell in cells]
+
+    def parsed(self, name: str, parse: Callable[[list[str]], np.ndarray]) -> np.ndarray:
+        """A column's text through a parser, whose BadCell is reported with its place."""
+        cells = self.text(name)
+        try:
+            return parse(cells)
+        except BadCell as bad:
+            raise InputError(
+                f"{self.where(cells.index(bad.cell))}, field {name!r}: {bad}"
+            ) from None
 
     def where(self, row: int) -> str:
         """A row's place, for messages."""
-        return f"{self.source}, row {row + 1}"
+        number = row + 1 if self.lines is None else self.lines[row]
+        return f"{self.source}, {self.line_word} {number}"
 
     def take(self, rows: Any, geometry: bool = True) -> "Table":
         """These rows, by index or mask."""
-        shapes = self.geometry[rows] if geometry and self.geometry is not None else None
-        columns = {name: values[rows] for name, values in self.columns.items()}
-        return Table(columns, shapes, self.crs, self.source, self.folder)
+        part = copy(self)
+        part.columns = {name: values[rows] for name, values in self.columns.items()}
+        part.spelled = {name: cells[rows] for name, cells in self.spelled.items()}
+        part.geometry = self.geometry[rows] if geometry and self.geometry is not None else None
+        part.lines = (np.arange(1, len(self) + 1) if self.lines is None else self.lines)[rows]
+        return part
 
     def joined(self, results: Mapping[str, Any]) -> "Table":
         """The user's fields followed by ours. On a clash theirs is kept under a new name."""
         ours = {name.lower()[:10] for name in results}
         taken = ours | {name.lower()[:10] for name in self.columns}
-        columns = {}
-        for name, values in self.columns.items():
+        both = copy(self)
+        both.columns, both.spelled = {}, {}
+        for old, values in self.columns.items():
+            name, tries = old, 0
             if name.lower()[:10] in ours:
                 while name.lower()[:10] in taken:
-                    name = f"in_{name}"
+                    tries += 1
+                    name = f"in{tries if tries > 1 else ''}_{old}"
                 taken.add(name.lower()[:10])
-            columns[name] = values
-        return Table({**columns, **results}, self.geometry, self.crs, self.source, self.folder)
+            both.columns[name] = values
+            if old in self.spelled:
+                both.spelled[name] = self.spelled[old]
+        both.columns.update({name: as_column(values) for name, values in results.items()})
+        return both
 
     def to_pandas(self) -> Any:
         """A DataFrame, or a GeoDataFrame if the rows have geometry."""
         import pandas
 
-        frame = pandas.DataFrame(self.columns)
+        nullable = {"i": pandas.arrays.IntegerArray, "b": pandas.arrays.BooleanArray}
+        frame = pandas.DataFrame({
+            name: nullable[values.dtype.kind](np.ma.getdata(values), gaps(values))
+            if np.ma.is_masked(values) and values.dtype.kind in nullable
+            else values
+            for name, values in self.columns.items()
+        })  # fmt: skip
         if self.geometry is None:
             return frame
         import geopandas
 
         shapes = geopandas.GeoSeries.from_wkb(self.geometry, crs=self.crs)
-        return geopandas.GeoDataFrame(frame, geometry=shapes)
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
-def _text(value: Any) -> str:
-    if value is None or value != value:
-        return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-def _objects(values: Any) -> np.ndarray:
-    return values if isinstance(values, np.ndarray) else np.fromiter(values, object, len(values))
-
-
-def _column(values: Any) -> np.ndarray:
-    if not isinstance(values, np.ndarray):
-        numeric = all(isinstance(value, int | float | np.number) for value in values)
-        values = np.array(values) if numeric else _objects(values)
-    return values.astype(object) if values.dtype.kind == "U" else values
+        return geopandas.GeoDataFrame(
+            frame.rename(columns={"geometry": "in_geometry"}), geometry=shapes
+        )

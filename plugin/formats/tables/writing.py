@@ -1,16 +1,90 @@
 """Writing tables and vector layers."""
 
-import csv
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
+
+from ...errors import InputError, listing
+from ...feedback import Feedback
+from .. import drivers
+from .columns import as_column, objects
+from .csv_writing import write_csv
+from .names import distinct
 from .table import Table
+from .wkb import POINT, one_type
+
+# GDAL's name for each format that it makes from our GeoPackage, and its options.
+CONVERTED = {
+    ".shp": ("ESRI Shapefile", {"ENCODING": "UTF-8", "RESIZE": "YES"}),
+    ".geojson": ("GeoJSON", {}),
+    ".xlsx": ("XLSX", {}),
+}
+SUFFIXES = (".csv", ".gpkg", *CONVERTED)  # QGIS writes any other destination itself
+SHEET_ROWS = 1_048_575
+SILENT = Feedback()
 
 
-def write_table(path: Path, table: Table, about: Mapping[str, str]) -> None:
+def write_table(
+    path: Path, table: Table, about: Mapping[str, str], feedback: Feedback = SILENT
+) -> None:
     """Write the format that the extension names. Any sidecars go in the same folder."""
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([table.columns, *zip(*map(table.text, table.columns))])
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"{path.name}: end a table's name with one of {listing(SUFFIXES)}.")
+    table = storable(table, suffix)
+    if suffix == ".csv":
+        write_csv(path, table.columns, feedback)
+    else:
+        from .geopackage import write_geopackage
+
+        if suffix == ".gpkg":
+            write_geopackage(path, table, about, feedback)
+            return
+        _check_fit(path, table)
+        with TemporaryDirectory(dir=path.parent) as folder:
+            source = Path(folder, f"{path.stem}.gpkg")
+            write_geopackage(source, table, {}, feedback)
+            drivers.vectors.convert(source, path, *CONVERTED[suffix])
+    facts = {key: text for key, text in about.items() if key != "reopen"}
+    notes = json.dumps(facts, ensure_ascii=False, indent=1, default=str)
+    path.with_name(f"{path.name}.json").write_text(notes + "\n", "utf-8", "replace")
 
 
-SUFFIXES = (".csv",)  # what write_table can write; QGIS writes any other destination itself
+def storable(table: Table, suffix: str = "") -> Table:
+    """The table with the field names, types and geometry that a format can hold."""
+    columns = [_narrowed(column) for column in table.columns.values()]
+    names, geometry = list(table.columns), table.geometry
+    if suffix in (".csv", ".xlsx"):
+        if geometry is not None and any(geometry) and one_type(geometry)[0].kind != POINT:
+            if suffix == ".csv":
+                names.append("WKT")
+                columns.append(objects(drivers.vectors.wkt(geometry)))
+        geometry = None
+    if suffix != ".csv":
+        # Databases keep these two for the row's key and its shape.
+        names = [f"in_{name}" if name.lower() in ("fid", "geom") else name for name in names]
+    names = distinct(names, 10 if suffix == ".shp" else None)
+    return Table(dict(zip(names, columns, strict=True)), geometry, table.crs)
+
+
+def _narrowed(column: np.ndarray) -> np.ndarray:
+    """Numbers and dates that were gathered as objects get their own type."""
+    if column.dtype != object or isinstance(next(filter(None, column), None), str):
+        return column
+    return as_column(column.tolist()) if len(column) else column
+
+
+def _check_fit(path: Path, table: Table) -> None:
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx" and len(table) > SHEET_ROWS:
+        problem = f"a sheet holds {SHEET_ROWS:,} rows, and this table has {len(table):,}"
+    elif suffix == ".shp" and table.geometry is None:
+        problem = "a shapefile needs geometry, and this table has none"
+    elif suffix == ".shp" and len(table.columns) > 255:
+        problem = "a shapefile holds 255 fields"
+    else:
+        return
+    raise InputError(f"{path.name}: {problem}. Save it as .gpkg or .csv.")

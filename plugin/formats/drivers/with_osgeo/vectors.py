@@ -1,0 +1,121 @@
+"""Vector files through osgeo.ogr."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal, ogr
+
+from ....errors import InputError
+from .crs import reference
+from .errors import checked, settings, written
+
+
+def layers(path: Path) -> list[str]:
+    with settings():
+        source = _open(path)
+        return [source.GetLayer(index).GetName() for index in range(source.GetLayerCount())]
+
+
+def size(path: Path, name: str) -> tuple[int, int]:
+    """The numbers of rows and fields."""
+    with settings():
+        source = _open(path)
+        layer = checked(source.GetLayerByName, name)
+        return checked(layer.GetFeatureCount), layer.GetLayerDefn().GetFieldCount()
+
+
+def read(path: Path, name: str) -> tuple[dict[str, Any], list | None, str | None]:
+    """Columns with None for gaps, WKB geometry if the layer has any, and the CRS."""
+    with settings():
+        source = _open(path)
+        layer = checked(source.GetLayerByName, name)
+        getters = list(enumerate(map(_getter, layer.schema)))
+        columns: list[list] = [[] for _ in getters]
+        ids, shapes, filled = [], [], ogr.Feature.IsFieldSetAndNotNull
+        try:
+            gdal.ErrorReset()
+            while (feature := layer.GetNextFeature()) is not None:
+                for index, get in getters:
+                    columns[index].append(get(feature, index) if filled(feature, index) else None)
+                shape = feature.GetGeometryRef()
+                shapes.append(None if shape is None else bytes(shape.ExportToIsoWkb(ogr.wkbNDR)))
+                ids.append(feature.GetFID())
+            if gdal.GetLastErrorType() >= gdal.CE_Failure:
+                raise RuntimeError(gdal.GetLastErrorMsg())
+            crs = layer.GetSpatialRef()
+        except (RuntimeError, ValueError) as error:
+            raise InputError(f"GDAL reports: {error}") from None
+        found = {field.GetName(): cells for field, cells in zip(layer.schema, columns, strict=True)}
+        if layer.GetFIDColumn().lower() not in ("", "fid"):
+            found = {layer.GetFIDColumn(): ids, **found}
+        spatial = layer.GetGeomType() != ogr.wkbNone
+        return found, shapes if spatial else None, _crs_text(crs)
+
+
+def convert(source: Path, target: Path, kind: str, options: Mapping[str, str]) -> None:
+    """Copy a file's only layer to another format."""
+    creation = [f"{key}={value}" for key, value in options.items()]
+    with settings():
+        made = [
+            written(
+                gdal.VectorTranslate,
+                str(target),
+                str(source),
+                format=kind,
+                layerCreationOptions=creation,
+            )
+        ]
+        if made[0] is None:
+            raise OSError(f"{target.name} could not be written")
+        written(made[0].FlushCache)
+        written(made.clear)  # dropping the last reference closes the file
+
+
+def wkt(shapes: Iterable[bytes | None]) -> list[str | None]:
+    return [
+        ogr.CreateGeometryFromWkb(shape).ExportToIsoWkt() if shape else None for shape in shapes
+    ]
+
+
+def old_wkt(crs: str) -> str:
+    """WKT 1, which a GeoPackage asks for, unless the CRS can only be put in WKT 2."""
+    parsed = reference(crs)
+    with settings():
+        try:
+            text = parsed.ExportToWkt(["FORMAT=WKT1"])
+        except RuntimeError:
+            text = ""
+    return text or parsed.ExportToWkt(["FORMAT=WKT2_2018"])
+
+
+def _open(path: Path) -> Any:
+    name = f"/vsizip/{path}" if path.suffix.lower() == ".zip" else str(path)
+    return checked(gdal.OpenEx, name, gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR)
+
+
+def _crs_text(crs: Any) -> str | None:
+    if crs is None or (crs.GetName() or "").lower().startswith("undefined"):
+        return None
+    if crs.GetAuthorityName(None) == "EPSG":
+        return f"EPSG:{crs.GetAuthorityCode(None)}"
+    return crs.ExportToWkt(["FORMAT=WKT2_2018"])
+
+
+def _getter(field: Any) -> Callable[[Any, int], Any]:
+    if field.GetSubType() == ogr.OFSTBoolean and field.GetType() == ogr.OFTInteger:
+        return lambda feature, index: bool(feature.GetFieldAsInteger(index))
+    return {
+        ogr.OFTInteger: ogr.Feature.GetFieldAsInteger64,
+        ogr.OFTInteger64: ogr.Feature.GetFieldAsInteger64,
+        ogr.OFTReal: ogr.Feature.GetFieldAsDouble,
+        ogr.OFTDate: lambda feature, index: date(*feature.GetFieldAsDateTime(index)[:3]),
+        ogr.OFTDateTime: _moment,
+    }.get(field.GetType(), ogr.Feature.GetFieldAsString)
+
+
+def _moment(feature: Any, index: int) -> datetime:
+    *start, seconds, zone = feature.GetFieldAsDateTime(index)
+    ahead = 15 * (zone - 100) if zone > 1 else 0  # OGR counts quarter hours from 100
+    return datetime(*start) + timedelta(minutes=-ahead, seconds=int(seconds))

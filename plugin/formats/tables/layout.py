@@ -1,0 +1,208 @@
+"""Finding the table in a sheet of text cells: its header, its rows, and the notes around them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress, islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...errors import InputError
+from .columns import gaps, objects, typed
+from .dates import is_date
+from .names import LATITUDE, LONGITUDE, UNIT, bare, distinct, key
+from .numbers import decimal_marks, is_gap, is_number
+from .table import Table
+
+MAX_BYTES = 500_000_000
+MAX_CELLS = 50_000_000
+MAX_FIELDS = 2_000
+SAMPLE = 120  # the rows that decide the layout
+COORDINATES = frozenset(map(key, LONGITUDE + LATITUDE))
+# Fields that the tools read. Where types cannot tell a header from a title, these do.
+FIELDS = COORDINATES | {
+    "id", "name", "site", "station", "member", "file", "weight", "frequency", "stratum", "regime",
+    "ensemble", "observed", "rate", "volcano", "vei", "volcanonumber", "volcanoname", "date",
+    "time", "year", "value", "borehole", "thickness", "age", "x", "y", "easting", "northing",
+}  # fmt: skip
+NOTE = r"(?i)[#*©]|(?:notes?|sources?|credits?|references?|citation)\s*:|(?:exported|generated) "
+TOTAL = r"(?i)(?:grand )?(?:totals?|sum):?"
+Row = Sequence[str]
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]  # stripped text, without blank rows
+    lines: list[int]
+    decimal: str = ""  # what to assume if no cell shows the decimal mark
+    separator: str = ""  # empty for a spreadsheet, whose cells cannot slip sideways
+    worded: frozenset[int] = frozenset()  # columns in which a spreadsheet marks digits as text
+
+
+def check_size(source: str, rows: int, fields: int) -> None:
+    if rows * fields > MAX_CELLS or fields > MAX_FIELDS:
+        raise InputError(
+            f"{source} is too large: a table may have {MAX_FIELDS:,} fields and {MAX_CELLS:,} "
+            "cells. Remove the rows and fields that are not needed."
+        )
+
+
+def is_value(cell: str) -> bool:
+    return bool(re.search("[0-9]", cell[:60])) and (is_number(cell) or is_date(cell))
+
+
+def known_fields(row: Row) -> int:
+    return len({bare(cell[:80]) for cell in row} & FIELDS)
+
+
+def sheet_table(sheet: Sheet, path: Path) -> Table:
+    rows = sheet.rows
+    if not rows:
+        raise InputError(f"{path.name} is empty. It needs a row of field names, then the data.")
+    check_size(path.name, len(rows), max(map(len, rows)))
+    shape = Shape(rows[:SAMPLE])
+    top, header = shape.header()
+    start = top + bool(header)
+    start += bool(header) and start < len(rows) and shape.is_units(rows[start])
+    end = _end_of_data(sheet, start, shape)
+    around = [*rows[:top], *rows[top + bool(header) : start], *rows[end:]]
+    keep = [row != header and not shape.is_comment(row) for row in rows[start:end]]
+    body, lines = (list(compress(items[start:end], keep)) for items in (rows, sheet.lines))
+    if sheet.separator and header:
+        header = _lined_up(header, body, lines, sheet.separator, path.name)
+    names = [" ".join(name.lstrip("#").split()) or name for name in header]
+    columns = list(zip_longest(*body, fillvalue=""))
+    padded = zip_longest(names, columns, fillvalue="")
+    used = [(i, name, cells) for i, (name, cells) in enumerate(padded) if name or any(cells)]
+    fields = distinct(name for _, name, _ in used)
+
+    table = Table({}, source=path.name, folder=path.parent)
+    table.preamble = "\n".join(" ".join(filter(None, row)) for row in around)
+    table.lines, table.line_word = np.array(lines, int), "line" if sheet.separator else "row"
+    table.decimal = _decimal(names, body[:SAMPLE]) or sheet.decimal
+    for name, (index, _, cells) in zip(fields, used, strict=True):
+        cells = cells or ("",) * len(body)
+        decimal = table.decimal if sheet.separator or index in sheet.worded else "."
+        table.columns[name] = column = typed(name, cells, decimal)
+        if column.dtype.kind == "M" or (
+            column.dtype != object and any(compress(cells, gaps(column)))
+        ):
+            table.spelled[name] = objects(cells)
+    return table
+
+
+class Shape:
+    """What the first rows show: how many cells a row fills, and which columns hold values."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+        self.values = [{i for i, cell in enumerate(row) if is_value(cell)} for row in rows]
+        self.words = [
+            {i for i, cell in enumerate(row) if not is_gap(cell)} - values
+            for row, values in zip(rows, self.values, strict=True)
+        ]
+        data = [n for n, values in enumerate(self.values) if values]
+        data = data if 4 * len(data) >= len(rows) or len(data) > 2 else list(range(len(rows)))
+        self.width = sorted(_filled(rows[n]) for n in data)[len(data) // 2]
+        full = [n for n in data if self.is_full(rows[n])]
+        votes = Counter(i for n in full for i in self.values[n])
+        votes.subtract(i for n in full[1:] for i in self.words[n])
+        self.numeric = {i for i, count in votes.items() if count > 0}
+
+    def is_full(self, row: Row) -> bool:
+        return _filled(row) >= max(min(2, self.width), 0.6 * self.width)
+
+    def is_units(self, row: Row) -> bool:
+        units = rf"(?i)\(.*\)|\[.*\]|{UNIT}|[-=+:|_ ]{{3,}}"
+        cells = [row[i] for i in self.numeric if i < len(row) and row[i]] or row
+        marked = sum(bool(re.fullmatch(units, cell)) for cell in cells)
+        return (
+            2 * marked >= len(cells) > 0
+            and not any(map(is_value, row))
+            and bool(self.numeric or marked == len(cells))
+        )
+
+    def is_comment(self, row: Row) -> bool:
+        return (
+            row[0][:1] == "#"
+            and not is_gap(row[0])
+            and (0 in self.numeric or not self.is_full(row))
+        )
+
+    def has_values(self, row: Row) -> bool:
+        return any(is_value(row[i]) for i in self.numeric if i < len(row))
+
+    def header(self) -> tuple[int, Row]:
+        """The header's index and cells. Without one, the first row of data and no cells."""
+        last = max((n for n, row in enumerate(self.values) if row & self.numeric), default=0)
+
+        def merit(n: int) -> tuple:
+            row, below = self.rows[n], self.rows[n + 1 : n + 2]
+            wordy = not self.values[n] & self.numeric
+            heads = n < last and wordy and bool(self.words[n] & self.numeric)
+            return (
+                self.is_full(row) and not self.is_units(row),
+                heads,
+                wordy and min(known_fields(row), 2),
+                heads and _filled(row),
+                heads and (self.has_values(below[0]) or self.is_units(below[0])),
+            )
+
+        top = max(range(len(self.rows)), key=merit)
+        row = self.rows[top]
+        is_data = self.numeric and self.numeric <= self.values[top] and not known_fields(row)
+        return top, () if is_data else row
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _end_of_data(sheet: Sheet, start: int, shape: Shape) -> int:
+    """Where the totals and notes under the table begin."""
+    end = len(sheet.rows)
+    for index in islice(range(end - 1, start, -1), SAMPLE):
+        row = sheet.rows[index]
+        first = next(filter(None, row))
+        apart = sheet.lines[index] > sheet.lines[index - 1] + 1
+        full, marked = shape.is_full(row), re.match(NOTE, first)
+        if re.fullmatch(TOTAL, first) or (marked and not (full and shape.has_values(row))):
+            end = index
+        elif full and (shape.has_values(row) or not shape.numeric):
+            break
+        elif not shape.has_values(row):
+            sentence = len(first.split()) > 4 and (shape.width > 1 or bool(shape.numeric))
+            if sentence or (apart and shape.width > 1) or (0 in shape.numeric and " " in row[0]):
+                end = index
+    return end
+
+
+def _lined_up(header: Row, body: list[Row], lines: list[int], separator: str, source: str) -> Row:
+    """The header, once no row is found to have slipped sideways."""
+    size = len(header)
+    numbered = all(len(row) == size + 1 and row[0] == str(n) for n, row in enumerate(body, 1))
+    if (
+        body
+        and numbered
+        and all(row[-1] for row in body)
+        and key(header[0]) not in ("id", "member")
+    ):
+        return ["", *header]  # R leaves out the heading of its row numbers
+    for row, line in zip(body, lines, strict=True):
+        if len(row) != size and (any(row[size:]) or separator == " "):
+            raise InputError(
+                f"{source}, line {line} has {len(row)} cells, but the header has {size}. Give "
+                f"every column a name and a cell, and put quotes round cells that hold {separator!r}."
+            )
+    return header
+
+
+def _decimal(names: list[str], rows: list[Row]) -> str:
+    """The decimal mark that the table's cells show: "" if they do not, "?" if they show both."""
+    marks = decimal_marks(cell for row in rows for cell in row)
+    for index, name in enumerate(names):
+        if bare(name) in COORDINATES:  # degrees never run to thousands
+            cells = [row[index] for row in rows if index < len(row) and is_number(row[index])]
+            marks.update(mark for mark in ".," for cell in cells if cell.count(mark) == 1)
+    return "?" if len(marks) > 1 else "".join(marks)
