@@ -2,6 +2,7 @@
 
 Our time covers opening a member, checking it and placing every field on its grid. numpy's covers
 only turning the rows, without their header, into an array. Both are the best CPU time of several.
+Tephra2 members list the same points, so only the first has its coordinates parsed and sorted.
 """
 
 import sys

@@ -3,6 +3,7 @@
 import re
 
 DIGITS = re.compile(r"(\d+)")
+ZEROS = str.maketrans("123456789", "0" * 9)
 TIFF = (".tif", ".tiff")
 SIDECARS = (
     ".xml", ".prj", ".tfw", ".tifw", ".wld", ".qml", ".ovr", ".msk", ".aux", ".hdr", ".rdc",
@@ -31,8 +32,13 @@ QUANTITY = re.compile(
 FULL = {"thick": "thickness", "conc": "concentration"}
 
 
-def natural(name: str) -> list:
-    """A sort key that puts m2 before m10."""
+def in_order(names: list[str]) -> list[str]:
+    """With m2 before m10."""
+    padded = len(set("\0".join(names).translate(ZEROS).split("\0"))) == 1
+    return sorted(names, key=None if padded else _natural)
+
+
+def _natural(name: str) -> list:
     parts: list = DIGITS.split(name.lower())
     parts[1::2] = map(int, parts[1::2])
     return parts

@@ -12,8 +12,9 @@ from ..errors import InputError, listing
 from ..feedback import Feedback
 from ..formats.maps import MARK
 from ..formats.producers import HEAD, identify, producer
+from ..formats.producers.raster import TIFF
 from . import filenames
-from .filenames import natural, shape
+from .filenames import in_order, shape
 
 LAYER = re.compile(r'NETCDF:"?(.+?)"?:([^:"]+)', re.IGNORECASE)
 REMOTE = re.compile(r"[a-z]{2,}:/|^[/\\]+vsi", re.IGNORECASE)
@@ -62,22 +63,20 @@ def model_files(source: Any, feedback: Feedback) -> Found:
 
 def _listed(folder: str, feedback: Feedback) -> tuple[list[File], list[str]]:
     """A folder's files and subfolders."""
+    with os.scandir(folder) as listed:
+        entries = {e.name: e for e in listed if not e.name.startswith((".", "~$", "__"))}
     files, subfolders = [], []
-    with os.scandir(folder) as entries:
-        for count, entry in enumerate(entries):
-            if not count % 256:
-                feedback.check()
-            name = entry.name
-            if name.startswith((".", "~$", "__")):
-                continue
-            if entry.is_dir():
-                subfolders.append(entry.path)
-            elif _may_be_output(name):
-                plain = entry.is_file(follow_symlinks=False)
-                identity = entry.inode() if plain else _identity(entry.path)
-                files.append(File(folder, name, _kind(entry.path, name), identity))
-    files.sort(key=lambda file: natural(file.name))
-    return files, sorted(subfolders, key=natural)
+    for count, name in enumerate(in_order(list(entries))):
+        if not count % 256:
+            feedback.check()
+        entry = entries.pop(name)
+        plain = entry.is_file(follow_symlinks=False)
+        if not plain and entry.is_dir():
+            subfolders.append(entry.path)
+        elif _may_be_output(name):
+            identity = entry.inode() if plain else _identity(entry.path)
+            files.append(File(folder, name, _kind(entry.path, name), identity))
+    return files, subfolders
 
 
 def _given(items: Sequence[str], feedback: Feedback) -> tuple[list[File], list[str]]:
@@ -89,7 +88,7 @@ def _given(items: Sequence[str], feedback: Feedback) -> tuple[list[File], list[s
             raise InputError(f"No file or folder matches {item}. Check the path.")
         paths += matches
     files, folders = [], []
-    for text in sorted(paths, key=natural):
+    for text in in_order(paths):
         feedback.check()
         folder, name = os.path.split(text)
         if os.path.isdir(text):
@@ -100,7 +99,8 @@ def _given(items: Sequence[str], feedback: Feedback) -> tuple[list[File], list[s
 
 
 def _may_be_output(name: str) -> bool:
-    return not (name.lower().endswith(filenames.SIDECARS) or filenames.UNRELATED.match(name))
+    sidecar = not name.endswith(".tif") and name.lower().endswith(filenames.SIDECARS)
+    return not (sidecar or filenames.UNRELATED.match(name))
 
 
 def _identity(path: str) -> Any:
@@ -119,7 +119,7 @@ def _kind(path: str, name: str, mark: bytes = MARK.encode()) -> str:
     if not head or mark in head:
         return OURS if head else EMPTY
     if name.lower().endswith(filenames.TIFF):
-        if head.startswith((b"II", b"MM")) and head[2:4] in (b"*\0", b"\0*", b"+\0", b"\0+"):
+        if head.startswith(TIFF):
             return "raster"
         raise InputError(f"{path} is not a GeoTIFF: it is damaged, or is still being written.")
     kind = identify(Path(path), head)

@@ -24,7 +24,11 @@ class Choice(NamedTuple):
 def find_members(source: Any, reading: Reading, feedback: Feedback) -> list[Member]:
     """The runs in a folder, file, pattern or list of files, with any member axis unexpanded."""
     runs = find_runs(source, reading.sum_subfolders, feedback)
-    variable = (reading.variable or "").strip()
+    members = _members(runs, (reading.variable or "").strip())
+    return [members[0]._replace(sole=True)] if len(members) == 1 else members
+
+
+def _members(runs: list[ModelRun], variable: str) -> list[Member]:
     shown = next(iter(runs[0].parts.values())).variable
     if shown and variable and plain(shown) != plain(variable.partition("[")[0]):
         raise InputError(f"The layers show {shown}, but VARIABLE is {variable}. Leave it empty.")

@@ -148,6 +148,13 @@ def test_tephra2_in_any_row_order(opened, tmp_path, header):
     np.testing.assert_array_equal(field(product), DECIMAL[0])
 
 
+def test_tephra2_with_long_numbers(opened, tmp_path):
+    row = "{x:.18e} {y:.18e} 1 {load:.18e}\n"
+    product = opened(write_tephra2(tmp_path / "a.out", DECIMAL[0], row=row))
+    assert product.grid[:4] == (499_500, 9_300_500, 1000, 1000)
+    np.testing.assert_array_equal(field(product), DECIMAL[0])
+
+
 def test_scattered_points_serve_sites_but_not_maps(tmp_path):
     for run in range(4):
         rows = f"500000 9300000 5 {run}\n503100 9300700 9 0\n511000 9290000 2 7\n"

@@ -48,6 +48,18 @@ def test_dates_equal_cftime(calendar, units):
     assert ours.dates(ours.instants(days, units)) == theirs
 
 
+def test_axes_without_coordinates(driver, tmp_path):
+    started = {"standard_name": "time", "units": "days since 2000-01-01"}
+    gappy = np.where(CUBE, CUBE, np.nan)
+    variables = {"start": ("member", range(5), started), "ash": ("member time lat lon", gappy)}
+    path = write_netcdf(tmp_path / "a.nc", {"member": 5, "time": 2, **LONLAT}, variables)
+    ensemble, values = members(path, variable="ash", missing="zero")
+    assert ensemble.variable == "ash[time=max]"
+    np.testing.assert_array_equal(values, CUBE.max(1)[:, ::-1])
+    with pytest.raises(InputError, match="no time steps"):
+        members(path, time="1h")
+
+
 def test_packing_and_gaps(opened, tmp_path):
     raw = np.array([[0, 7, -1, -2]] * 3, "i2")
     said = {"scale_factor": np.float32(0.1), "_FillValue": -1, "missing_value": np.int16(-2)}
@@ -97,6 +109,21 @@ def test_members_stored_together_are_decoded_together(
     np.testing.assert_array_equal([field(product, member=m) for m in range(40)], values[:, ::-1])
     assert len(sizes) == most
     assert 4 * max(sizes) <= room
+
+
+def test_chunks_too_deep_for_a_slab_are_read_by_rows(driver, tmp_path, monkeypatch):
+    monkeypatch.setenv("VOLCPROB_WORKERS", "1")
+    monkeypatch.setattr(cf_values, "SLAB_BYTES", 40 * 4 * 4)
+    values, axes = plumes(80, 3, 4), {"member": 40, **LONLAT}
+    for name, part in (("a", values[:40]), ("b", values[40:]), ("c", values[:39])):
+        variables = {"ash": ("member lat lon", part, {"chunks": (40, 1, 2)})}
+        write_netcdf(tmp_path / f"{name}.nc", axes, variables)
+    ensemble, found = members(tmp_path / "a.nc")
+    assert ensemble.block_rows == 1
+    np.testing.assert_array_equal(found, values[:40, ::-1])
+    np.testing.assert_array_equal(members(tmp_path / "[ab].nc")[1], values[:, ::-1])
+    with pytest.raises(InputError, match="nothing was written to ash, member 40"):
+        members(tmp_path / "c.nc")
 
 
 @pytest.mark.parametrize(
@@ -193,7 +220,7 @@ def test_ash3d(opened, tmp_path):
     masked, fill = np.where(CUBE > 0, CUBE, -9999).astype("f4"), {"_FillValue": -9999}
     axes = {"t": ([3.0, 6], {"units": "hours since 1980-05-18T15:30:00Z"}), "bn": 5, **LONLAT}
     variables = {
-        "depocon": ("t bn lat lon", CUBE.swapaxes(0, 1), fill),
+        "depocon": ("t bn lat lon", masked.swapaxes(0, 1), fill),
         "depothickFin": ("lat lon", masked[0, 0], fill),
         "depotime": ("lat lon", masked[0, 0], fill),
     }

@@ -36,6 +36,8 @@ def role(file: Any, dimension: str) -> str:
     if known := conventions.role(file, dimension):
         return known
     name = coordinate(file, dimension)
+    if name != dimension and _named(dimension):  # such as a start date for each member
+        return _named(dimension)
     variable = file.variables.get(name, BARE)
     units = variable.text("units")
     for word in (variable.text("standard_name"), units if units.startswith("deg") else ""):
@@ -45,7 +47,7 @@ def role(file: Any, dimension: str) -> str:
         return AXES[variable.text("axis").upper()]
     if name == dimension and (" since " in units or "positive" in variable.attributes):
         return _named(dimension) or ("time" if " since " in units else "level")
-    return _named(dimension) or _named(name)
+    return _named(name)
 
 
 def _named(word: str) -> str:
@@ -68,17 +70,17 @@ def labels(file: Any, dimension: str, size: int) -> tuple[str, ...]:
     return tuple(str(number) for number in range(1, size + 1))
 
 
+def is_timed(file: Any, dimension: str) -> bool:
+    """Whether a time axis says when its steps are."""
+    axis = file.variables.get(coordinate(file, dimension), BARE)
+    return bool(axis.dtype and conventions.time_units(file, axis))
+
+
 def times(file: Any, field: str, dimension: str) -> tuple[Times, list[int]]:
     """A time axis, and the stored position of each of its steps."""
     name = coordinate(file, dimension)
-    if not name:
-        raise InputError(f"its axis {dimension} has no times. Add a CF time coordinate.")
     axis, variable = file.variables[name], file.variables[field]
     units = conventions.time_units(file, axis)
-    if not units:
-        raise InputError(
-            f"its axis {dimension} has no units. Add some, such as 'hours since DATE'."
-        )
     calendar, values = calendar_named(axis.text("calendar")), whole(file, name)
     ends, spans = calendar.instants(values, units), None
     if values.size and file.variables[name].dtype == "f4":  # days in float32 miss the minute

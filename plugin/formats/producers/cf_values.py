@@ -1,8 +1,8 @@
 """A NetCDF variable's numbers: small ones whole, and fields plane by plane."""
 
 import re
-from collections.abc import Mapping
-from itertools import product
+from collections.abc import Callable, Mapping
+from functools import reduce
 from math import prod
 from typing import Any
 
@@ -72,22 +72,46 @@ class Planes:
         self.variable: Variable = file.variables[name]
         self._slab: tuple[list[int], np.ndarray] | None = None
 
-    def read(self, where: Mapping[int, int], summed: list[int], rows: slice) -> np.ndarray:
-        """`where` has the index along each other axis, those that change least often first."""
-        total = None
-        for indices in product(*(range(self.variable.shape[axis]) for axis in summed)):
-            values = self._plane({**where, **dict(zip(summed, indices, strict=True))}, rows)
-            total = values if total is None else total + values
-        assert total is not None
-        return total
+    def read(self, where: Mapping[int, int], merged: Mapping[int, Any], rows: slice) -> np.ndarray:
+        """`where` has the index along some axes, those that change least often first.
+
+        `merged` has, for each of the others, a function that makes one plane of two.
+        """
+        if not merged:
+            return self._plane(where, rows)
+        (axis, merge), *rest = merged.items()
+        indices = range(self.variable.shape[axis])
+        return reduce(merge, (self.read({**where, axis: i}, dict(rest), rows) for i in indices))
+
+    def block_rows(self, axis: int) -> int:
+        """The rows to read at once for all of `axis`, or 0 if reading by planes does as well."""
+        shape, chunks, room = self.variable.shape, self.variable.chunks, self._room()
+        if self._together(axis) * shape[self.y] * shape[self.x] <= room or self._together(axis) < 2:
+            return 0
+        height = min(chunks[self.y] if chunks else 1, room // (shape[axis] * shape[self.x]))
+        # Either way some chunks are decoded more than once, so take the way with fewer repeats.
+        by_planes = self._together(axis) * shape[self.y] * shape[self.x] / room
+        return height if height and (not chunks or chunks[self.y] / height < by_planes) else 0
+
+    def read_all(self, axis: int, rows: slice) -> np.ndarray:
+        """These rows of a variable that has just one other axis, with that axis first."""
+        start, count = [0, 0, 0], list(self.variable.shape)
+        start[self.y], count[self.y] = rows.start, rows.stop - rows.start
+        raw = self.file.read(self.name, start, count).transpose(axis, self.y, self.x)
+        return self._values(np.ascontiguousarray(raw), lambda index: {axis: index})
 
     def _plane(self, where: Mapping[int, int], rows: slice) -> np.ndarray:
-        variable, raw = self.variable, self._stored(where, rows)
+        return self._values(self._stored(where, rows), lambda index: where)
+
+    def _values(self, raw: np.ndarray, place: Callable[[int], Mapping[int, int]]) -> np.ndarray:
+        variable = self.variable
         nodata = numbers(variable, "_FillValue") + numbers(variable, "missing_value")
         blank = UNWRITTEN.get(variable.dtype)
         if blank and "_FillValue" not in variable.attributes:
-            if raw[-1, -1] == blank and blank not in nodata:
-                self._check_written(where, blank)
+            if blank not in nodata:
+                for index in np.flatnonzero(raw[..., -1, -1] == blank).tolist():
+                    if (raw.reshape(-1, *raw.shape[-2:])[index] == blank).all():
+                        self._check_written(place(index), blank)
             nodata += (blank,)
         if variable.text("_Unsigned").lower() == "true" and raw.dtype.kind != "f":
             raw = raw.view(f"u{raw.itemsize}")
@@ -153,14 +177,23 @@ class Planes:
         self, first: list[int], count: list[int], axes: list[int]
     ) -> tuple[list[int], list[int]]:
         """The rest of the plane's chunk, or of an axis that is stored within rows, if it fits."""
-        shape, chunks = self.variable.shape, self.variable.chunks
+        shape = self.variable.shape
         start, extent = list(first), list(count)
-        room = SLAB_BYTES // workers() // (prod(count) * int(self.variable.dtype[1]))
+        room = self._room() // prod(count)
         for axis in reversed(axes):
-            together = chunks[axis] if chunks else shape[axis] if axis > min(self.y, self.x) else 1
+            together = self._together(axis)
             chunk_start = first[axis] - first[axis] % together
             start[axis] = chunk_start if together <= room else first[axis]
             end = min(chunk_start + together, shape[axis])
             extent[axis] = max(1, min(end - start[axis], room))
             room //= extent[axis]
         return start, extent
+
+    def _together(self, axis: int) -> int:
+        if self.variable.chunks:
+            return min(self.variable.chunks[axis], self.variable.shape[axis])
+        return self.variable.shape[axis] if axis > min(self.y, self.x) else 1
+
+    def _room(self) -> int:
+        """How many values one worker may keep."""
+        return SLAB_BYTES // workers() // int(self.variable.dtype[1])

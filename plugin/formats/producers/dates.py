@@ -25,7 +25,7 @@ CYCLES = {
 GREGORIAN = ("standard", "gregorian", "proleptic_gregorian")
 EPOCH = re.compile(
     r"(\d{1,4})(?:-(\d\d?)(?:-(\d\d?))?)?(?:[ T_]+(\d\d?)(?::(\d\d?)(?::(\d\d?(?:\.\d*)?))?)?)?"
-    r"\s*(?:Z|UTC|GMT)?\s*(?:([+-]?)(\d\d?):?(\d\d)?)?",
+    r"\s*(?:Z|UTC|GMT)?\s*(?:([+-])(\d\d?):?(\d\d)?|0+:0+)?",
     re.IGNORECASE,
 )
 

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...errors import InputError
 from ..grid import WGS84, Grid, check_size
 from ..product import Plane, Product
 from .dates import instant, time_axis
+from .joining import added
 from .layers import layers_from_tops
 from .sparse import sparse_plane
 
@@ -70,7 +71,9 @@ class _Dump:
             self._plane(self._periods[step][name, self.tops[level]], rows) for name in species
         )
         first = next(planes)
-        return Plane(sum((p.values for p in planes), first.values)) if species[1:] else first
+        return (
+            Plane(reduce(added, (p.values for p in planes), first.values)) if species[1:] else first
+        )
 
     def _plane(self, field: tuple[int, int], rows: slice) -> Plane:
         grid, (position, length) = self.grid, field

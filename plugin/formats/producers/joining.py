@@ -23,6 +23,13 @@ def refused(name: str, reason: str) -> Product:
     return Product(name, Grid(0, 1, 1, 1, 1, 1), read, refusal=reason)
 
 
+def added(total: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """The sum, in which a gap in only some of the parts adds nothing."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        both = total + part
+    return np.where(np.isnan(both), np.fmax(total, part), both) if np.isnan(both.min()) else both
+
+
 def without_seam(product: Product) -> Product:
     """A global grid that has both 0 and 360 degrees, with that column once: only so can it wrap."""
     grid = product.grid
@@ -39,7 +46,7 @@ def without_seam(product: Product) -> Product:
         values[:, 0] = either(values[:, 0], plane.values[:, -1])
         return plane._replace(values=values)
 
-    return product._replace(grid=grid._replace(cols=grid.cols - 1), read=read)
+    return product._replace(grid=grid._replace(cols=grid.cols - 1), read=read, block_rows=0)
 
 
 class _OneAtATime:
@@ -96,7 +103,7 @@ def summed(paths: Sequence[Path], opener: Opener, closing: ExitStack) -> Product
         plane = parts.read(0, 0, 0, level, rows).values
         total = plane.astype(np.float64)
         for index in range(1, len(paths)):
-            total += parts.read(index, 0, 0, level, rows).values
+            total = added(total, parts.read(index, 0, 0, level, rows).values)
         # Rounded, so that 0.7 + 0.1 reaches a threshold of 0.8.
         usual = (total > 1e-4) & (total < 1e5)
         total[usual] = total[usual].round(10)

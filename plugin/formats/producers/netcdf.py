@@ -1,6 +1,7 @@
 """CF NetCDF, with its axes in any order. Each variable on a grid is a product."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache, partial
 from itertools import product as combinations
@@ -17,7 +18,7 @@ from . import cf_axes, conventions
 from .cf_grid import CURVILINEAR, LATITUDE, LONGITUDE, placement
 from .cf_values import LONGEST_AXIS, Planes
 from .classic import check_complete
-from .joining import UNKNOWN_AXIS, refused
+from .joining import UNKNOWN_AXIS, added, refused
 
 MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 
@@ -68,7 +69,6 @@ class _Reader:
             found = refused(name, str(error))
         variable = self.file.variables[name]
         found = found._replace(
-            name=f"{name}[{choices}]" if choices else name,
             unit=variable.text("units") or None,
             title=variable.text("long_name") or variable.text("description"),
             variant=partial(self.product, name),
@@ -93,7 +93,7 @@ class _Reader:
         key = ("grid", names[y], names[x], variable.text("grid_mapping"))
         grid, south_up, east_first = self._once(key, placement, variable, names[y], names[x])
         members, member_shape = None, [shape[axis] for axis in axes["member"]]
-        if prod(member_shape + [shape[axis] for axis in axes["sum"]]) > LONGEST_AXIS:
+        if prod(member_shape + [shape[axis] for axis in axes["sum"] + axes["max"]]) > LONGEST_AXIS:
             raise InputError(f"{name} claims more than {LONGEST_AXIS:,} members or parts.")
         if member_shape:
             varying = [axis for axis in axes["member"] if shape[axis] > 1] or axes["member"][:1]
@@ -109,6 +109,11 @@ class _Reader:
         for axis in axes["level"]:
             levels = self._once(("level", names[axis]), cf_axes.levels, names[axis], shape[axis])
         planes = Planes(file, name, y, x)
+        merged = dict.fromkeys(axes["max"], np.fmax) | dict.fromkeys(axes["sum"], added)
+
+        def north_up(fetch: Callable[[slice], np.ndarray], rows: slice) -> np.ndarray:
+            stored = slice(grid.rows - rows.stop, grid.rows - rows.start) if south_up else rows
+            return fetch(stored)[..., :: -1 if south_up else 1, :: -1 if east_first else 1]
 
         def read(member: int, step: int, level: int, rows: slice) -> Plane:
             where = dict(fixed)
@@ -117,12 +122,16 @@ class _Reader:
                 where.update(zip(axes["member"], indices, strict=True))
             where.update(dict.fromkeys(axes["time"], order[step]))
             where.update(dict.fromkeys(axes["level"], level))
-            if south_up:
-                rows = slice(grid.rows - rows.stop, grid.rows - rows.start)
-            values = planes.read(where, axes["sum"], rows)
-            return Plane(values[:: -1 if south_up else 1, :: -1 if east_first else 1])
+            return Plane(north_up(partial(planes.read, where, merged), rows))
 
-        return Product(name, grid, read, None, members, times, levels)
+        label = ",".join([choices] if choices else [f"{names[axis]}=max" for axis in axes["max"]])
+        shown = f"{name}[{label}]" if label else name
+        found = Product(shown, grid, read, None, members, times, levels, aliases=(name,))
+        if len(shape) == 3 and members and not (times or levels or conventions.model(file)):
+            (axis,) = axes["member"]
+            read_all = partial(north_up, partial(planes.read_all, axis))
+            return found._replace(block_rows=planes.block_rows(axis), read_all=read_all)
+        return found
 
     def _axes(self, name: str, choices: str) -> tuple[dict[str, list[int]], dict[int, int]]:
         """The variable's axes by role, and the index taken along each of the others."""
@@ -132,16 +141,18 @@ class _Reader:
         roles = [self.role(dimension) for dimension in variable.dimensions]
         if "step" in roles:  # lead time is the time axis, and each start date is another run
             roles = [{"step": "time", "time": ""}.get(role, role) for role in roles]
-        axes: dict[str, list[int]] = {r: [] for r in ("x", "y", "member", "time", "level", "sum")}
+        axes: dict[str, list[int]] = defaultdict(list)
         fixed = {}
         for axis, (dimension, size) in enumerate(
             zip(variable.dimensions, variable.shape, strict=True)
         ):
             role = roles[axis]
             choice = "" if role in ("x", "y") else chosen.pop(dimension.lower(), "")
+            if role == "time" and not cf_axes.is_timed(self.file, dimension):
+                role = "max" if size > 1 else ""  # steps are never chosen by their number
             if role in ("time", "level") and (axes[role] or (size == 1 and self._bare(dimension))):
                 role = ""
-            if choice.lower() in ("sum", "members") or (role and not choice):
+            if choice.lower() in ("sum", "max", "members") or (role and not choice):
                 axes[choice.lower().removesuffix("s") or role].append(axis)
                 continue
             ids = cf_axes.labels(self.file, dimension, size) if choice or size > 1 else ("",)

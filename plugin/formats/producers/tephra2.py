@@ -1,9 +1,9 @@
 """Tephra2's easting, northing, elevation and load, and TephraProb's export without elevation."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,8 @@ from ..product import Plane, Product
 from .text import columns, ended, numeric
 
 HEADER = re.compile(rb"\s*#?\s*east\w*(\(m\))?\s+north", re.IGNORECASE)
-COORDINATE = "S32"
-ROW = np.dtype([("x", COORDINATE), ("y", COORDINATE), ("load", "f8")])
+Layout = tuple[Grid | Scatter, np.ndarray]  # the grid, and the row of the file for each cell
+_latest: deque[tuple[bytes, Layout]] = deque(maxlen=1)
 
 
 def recognises(path: Path, head: bytes) -> bool:
@@ -50,10 +50,15 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
         raise InputError("it has no rows. Wait for the run to finish, or remove the file.")
     width = len(first[0].split())
     ended(body, width)
-    rows = columns(body, (0, 1, 2 if width == 3 else 3), ROW)
+    for length in (16, 64):  # the coordinates stay text, which is quicker to read and compare
+        kind = [("x", f"S{length}"), ("y", f"S{length}"), ("load", "f8")]
+        rows = columns(body, (0, 1, 2 if width == 3 else 3), kind)
+        text = rows.view(np.uint8).reshape(len(rows), -1)[:, : 2 * length]
+        if not text[:, length - 1 :: length].any():
+            break
     if np.isinf(rows["load"]).any():
         raise InputError("it holds an infinite load, so the run has failed.")
-    grid, cells = _layout(rows["x"].tobytes(), rows["y"].tobytes())
+    grid, cells = _shared_layout(rows, np.ascontiguousarray(text).tobytes())
     values = rows["load"][cells].reshape(grid.rows, grid.cols)
 
     def read(member: int, step: int, level: int, rows: slice) -> Plane:
@@ -63,11 +68,19 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
     return [Product("value", grid, read) if width == 3 else Product("load", grid, read, "kg/m2")]
 
 
-@lru_cache(2)
-def _layout(eastings: bytes, northings: bytes) -> tuple[Grid | Scatter, np.ndarray]:
-    """The grid, and the row of the file for each cell. Members share it, so it is parsed once."""
+def _shared_layout(rows: np.ndarray, coordinates: bytes) -> Layout:
+    """Members list the same points, so only the first need be placed."""
+    for known, layout in tuple(_latest):
+        if known == coordinates:
+            return layout
+    layout = _layout(rows)
+    _latest.append((coordinates, layout))
+    return layout
+
+
+def _layout(rows: np.ndarray) -> Layout:
     try:
-        x, y = (np.frombuffer(text, COORDINATE).astype(float) for text in (eastings, northings))
+        x, y = rows["x"].astype(float), rows["y"].astype(float)
     except ValueError:
         raise InputError("it holds a coordinate that is not a number.") from None
     if not (np.abs([x, y]) < 1e12).all():

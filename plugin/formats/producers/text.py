@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -46,9 +45,8 @@ def columns(
     """Some columns of the rows, which must not be all blank."""
     try:
         rows: Any = 1 if np.dtype(dtype).names else 2
-        return np.loadtxt(
-            BytesIO(body), dtype, "#", delimiter, usecols=wanted, ndmin=rows, encoding="latin1"
-        )
+        lines = body.decode("latin1").split("\n")
+        return np.loadtxt(lines, dtype, "#", delimiter, usecols=wanted, ndmin=rows)
     except ValueError as error:
         raise InputError(f"its rows are damaged: {str(error)[:200]}") from None
 
