@@ -173,6 +173,10 @@ def _end_of_data(sheet: Sheet, start: int, shape: Shape) -> int:
             break
         elif not shape.has_values(row):
             sentence = len(first.split()) > 4 and (shape.width > 1 or bool(shape.numeric))
+            # A note fills one cell, or spills over at its commas. Otherwise it is a row of words.
+            sentence &= _filled(row) == 1 or bool(
+                sheet.separator and len(row) < len(sheet.rows[max(start - 1, 0)])
+            )
             if sentence or (apart and shape.width > 1) or (0 in shape.numeric and " " in row[0]):
                 end = index
     return end
@@ -193,7 +197,7 @@ def _lined_up(header: Row, body: list[Row], lines: list[int], separator: str, so
         if len(row) != size and (any(row[size:]) or separator == " "):
             raise InputError(
                 f"{source}, line {line} has {len(row)} cells, but the header has {size}. Give "
-                f"every column a name and a cell, and put quotes round cells that hold {separator!r}."
+                f"every column a name and a cell, and quote cells that hold {separator!r}."
             )
     return header
 
