@@ -1,15 +1,31 @@
 """Feature sources to tables, and tables to feature sinks."""
 
+import re
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from qgis import core
-from qgis.PyQt.QtCore import QVariant
+from qgis.PyQt import QtCore
 
 from ..plugin.errors import InputError
 from ..plugin.feedback import Feedback
+from ..plugin.formats.tables.columns import cell_values, field_type
 from ..plugin.formats.tables.table import Table
+
+SHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+BATCH = 10_000
+# Each field type's name in QMetaType, and in QVariant, which QGIS 3.38 deprecated.
+TYPES = {
+    "integer": ("LongLong", "LongLong"),
+    "real": ("Double", "Double"),
+    "boolean": ("Bool", "Bool"),
+    "text": ("QString", "String"),
+    "date": ("QDate", "Date"),
+    "datetime": ("QDateTime", "DateTime"),
+}
 
 
 def crs_text(crs: Any) -> str:
@@ -21,44 +37,134 @@ def table_getter(
     algorithm: Any, values: dict, name: str, context: Any
 ) -> Callable[[Feedback], Any]:
     """Called on the main thread. The function it returns gives a path or a Table, on any thread."""
-    value = values[name]
-    if isinstance(value, str) and Path(value).suffix.lower() == ".csv":
+    value, whole = values[name], True
+    if isinstance(value, core.QgsProcessingFeatureSourceDefinition):
+        filtered = getattr(value, "filterExpression", "")
+        whole = not (value.selectedFeaturesOnly or value.featureLimit >= 0 or filtered)
+        value = value.source
+    if isinstance(value, core.QgsProperty):
+        value = value.valueAsString(context.expressionContext())[0]
+    if whole and isinstance(value, str) and _is_plain_path(value):
         return lambda feedback: Path(value)
+    layer = algorithm.parameterAsVectorLayer({name: value}, name, context)
+    file, sheet = _file_of(layer)
+    if whole and file and file.suffix.lower() in SHEETS and _is_untouched(layer):
+        return lambda feedback: Path(f"{file}|layername={sheet}") if sheet else file
     source = algorithm.parameterAsSource(values, name, context)
     if source is None:
-        raise InputError(f"{name}: {value} cannot be opened as a layer.")
+        raise InputError(f"{name}: {value} cannot be opened as a layer. Check its name or path.")
+    fields, crs = source.fields().names(), crs_text(source.sourceCrs()) or None
+    spatial = source.wkbType() != core.QgsWkbTypes.Type.NoGeometry
+    place = (file.name, file.parent) if file else (source.sourceName(), None)
 
     def read(feedback: Feedback) -> Table:
-        features = list(source.getFeatures())
-        names = source.fields().names()
-        columns = {n: [None if f[n] == core.NULL else f[n] for f in features] for n in names}
-        geometry = [bytes(f.geometry().asWkb()) or None for f in features]
-        return Table(columns, geometry, crs_text(source.sourceCrs()), source.sourceName())
+        from ..plugin.formats.tables.layout import check_size
+
+        check_size(place[0], source.featureCount(), len(fields))
+        unchecked = core.QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
+        rows, shapes = [], []
+        for feature in source.getFeatures(core.QgsFeatureRequest(), unchecked):
+            if not len(rows) % 1000:
+                feedback.check()
+            rows.append(feature.attributes())
+            shapes.append(bytes(feature.geometry().asWkb()) or None)
+        columns = {field: [_plain(row[i]) for row in rows] for i, field in enumerate(fields)}
+        return Table(columns, shapes if spatial else None, crs, *place)
 
     return read
+
+
+def _is_plain_path(value: str) -> bool:
+    """Whether it names a file, with no options that only QGIS understands."""
+    file, _, option = value.partition("|")
+    try:
+        return bool(re.fullmatch(r"(layername=[^|]*)?", option)) and Path(file).is_file()
+    except OSError:  # a layer's address can be too long for a file name
+        return False
+
+
+def _file_of(layer: Any) -> tuple[Path | None, str]:
+    """The file behind a layer, and the sheet that it shows."""
+    if layer is None or layer.providerType() not in ("ogr", "delimitedtext", "spatialite"):
+        return None, ""
+    parts = core.QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    file = Path(parts.get("path") or "")
+    return file if file.is_file() else None, str(parts.get("layerName") or "")
+
+
+def _is_untouched(layer: Any) -> bool:
+    """Whether the layer holds just what its file does, so that we may read the file instead."""
+    added = layer.fields().count() != layer.dataProvider().fields().count()
+    # The user has told QGIS how to read it, in a way that we could not find out.
+    told = re.search(r"(?i)[?&](?:useHeader=no|type=regexp|encoding=(?!utf-8))", layer.source())
+    return not (layer.isSpatial() or layer.subsetString() or layer.isModified() or added or told)
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, str | int | float | None):
+        return cell
+    if isinstance(cell, QtCore.QVariant | QtCore.QDate | QtCore.QDateTime) and cell.isNull():
+        return None
+    if isinstance(cell, QtCore.QDateTime):
+        if cell.timeSpec() == QtCore.Qt.TimeSpec.LocalTime:  # no zone was stated, so it is UTC
+            return cell.toPyDateTime()
+        return datetime(1970, 1, 1) + timedelta(seconds=cell.toSecsSinceEpoch())
+    if isinstance(cell, QtCore.QDate):
+        return cell.toPyDate() if cell.year() > 0 else cell.toString("yyyy-MM-dd")
+    return cell.toString() if isinstance(cell, QtCore.QTime) else str(cell)
 
 
 def fill_sink(
     algorithm: Any, values: dict, name: str, context: Any, table: Table, feedback: Feedback
 ) -> str:
     """Write to a destination that is not a plain file, such as a scratch layer, and name it."""
+    from ..plugin.formats.tables.wkb import NAMES, one_type
+    from ..plugin.formats.tables.writing import storable
+
+    table = storable(table)
     fields = core.QgsFields()
     for field, column in table.columns.items():
-        kind = {"f": QVariant.Double, "i": QVariant.LongLong}.get(
-            column.dtype.kind, QVariant.String
-        )
-        fields.append(core.QgsField(field, kind))
-    shape = (
-        core.QgsWkbTypes.Type.NoGeometry if table.geometry is None else core.QgsWkbTypes.Type.Point
-    )
+        fields.append(core.QgsField(field, _qt_type(field_type(column))))
+    kind, shapes = core.QgsWkbTypes.Type.NoGeometry, [None] * len(table)
+    if table.geometry is not None:
+        head, shapes = one_type(table.geometry)
+        kind = core.QgsWkbTypes.parseType(NAMES[head.kind] + "Z" * head.z + "M" * head.m)
     crs = core.QgsCoordinateReferenceSystem(table.crs or "")
-    sink, destination = algorithm.parameterAsSink(values, name, context, fields, shape, crs)
-    for index, row in enumerate(zip(*(column.tolist() for column in table.columns.values()))):
-        feature = core.QgsFeature(fields)
-        feature.setAttributes([None if cell != cell else cell for cell in row])
-        if table.geometry is not None and table.geometry[index]:
-            geometry = core.QgsGeometry()
-            geometry.fromWkb(table.geometry[index])
-            feature.setGeometry(geometry)
-        sink.addFeature(feature)
+    sink, destination = algorithm.parameterAsSink(values, name, context, fields, kind, crs)
+    if sink is None:
+        raise InputError(f"{name} cannot be written there. Choose another destination.")
+    for start in range(0, len(table), BATCH):
+        feedback.check()
+        rows = slice(start, start + BATCH)
+        cells = [_qt_values(column[rows]) for column in table.columns.values()]
+        features = [_feature(fields, *row) for row in zip(shapes[rows], *cells, strict=True)]
+        if not sink.addFeatures(features, core.QgsFeatureSink.Flag.FastInsert):
+            raise InputError(f"{name} could not be written: {sink.lastError()}")
+    sink.flushBuffer()
     return destination
+
+
+def _qt_type(kind: str) -> Any:
+    new, old = TYPES[kind]
+    if core.Qgis.QGIS_VERSION_INT >= 33800:
+        return getattr(QtCore.QMetaType.Type, new)
+    return getattr(QtCore.QVariant, old)
+
+
+def _qt_values(column: np.ndarray) -> list:
+    cells, iso = cell_values(column), QtCore.Qt.DateFormat.ISODate
+    if field_type(column) == "date":
+        return [cell and QtCore.QDate.fromString(cell, iso) for cell in cells]
+    if field_type(column) == "datetime":
+        return [cell and QtCore.QDateTime.fromString(cell + "Z", iso) for cell in cells]
+    return cells
+
+
+def _feature(fields: Any, shape: bytes | None, *cells: Any) -> Any:
+    feature = core.QgsFeature(fields)
+    feature.setAttributes(list(cells))
+    if shape:
+        geometry = core.QgsGeometry()
+        geometry.fromWkb(shape)
+        feature.setGeometry(geometry)
+    return feature

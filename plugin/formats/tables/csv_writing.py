@@ -23,13 +23,10 @@ def write_csv(path: Path, columns: dict[str, np.ndarray], feedback: Feedback) ->
     rows = len(next(iter(columns.values()), ()))
     step = BATCH_CELLS // max(1, len(columns))
     ends = [","] * (len(columns) - 1) + ["\n"]
-    words = {name: column for name, column in columns.items() if column.dtype == object}
+    words = [column for column in columns.values() if column.dtype == object]
     with path.open("wb") as file:
         # Excel needs the mark to read accents; other programs are better off without it.
-        if (
-            not all(_is_ascii(name, column) for name, column in words.items())
-            or not "".join(columns).isascii()
-        ):
+        if not all(map(_is_ascii, words)) or not "".join(columns).isascii():
             file.write(codecs.BOM_UTF8)
         file.write((",".join(map(_quoted, columns)) + "\n").encode())
         for start in range(0, rows, step):
@@ -42,7 +39,7 @@ def write_csv(path: Path, columns: dict[str, np.ndarray], feedback: Feedback) ->
     path.with_suffix(".csvt").write_text(types + "\n", "utf-8")
 
 
-def _is_ascii(name: str, column: np.ndarray) -> bool:
+def _is_ascii(column: np.ndarray) -> bool:
     return "".join(texts(column[_run_starts(column)])).isascii()
 
 
@@ -63,6 +60,8 @@ def _spelled(column: np.ndarray, end: str) -> np.ndarray:
         cells = texts(levels)
         if values.dtype.kind == "M":  # with a T, Excel leaves it as text
             cells = [cell.replace("T", " ") for cell in cells]
+        if values.dtype == bool:
+            cells = texts(levels.astype(int))
         runs = objects([cell + end for cell in cells])[codes]
     spelled = runs.repeat(np.diff(starts, append=len(values)))
     if np.ma.is_masked(column):

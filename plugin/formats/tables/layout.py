@@ -27,7 +27,9 @@ FIELDS = COORDINATES | {
     "ensemble", "observed", "rate", "volcano", "vei", "volcanonumber", "volcanoname", "date",
     "time", "year", "value", "borehole", "thickness", "age", "x", "y", "easting", "northing",
 }  # fmt: skip
-NOTE = r"(?i)[#*©]|(?:notes?|sources?|credits?|references?|citation)\s*:|(?:exported|generated) "
+NOTE = (
+    r"(?i)[#*©]|```|(?:notes?|sources?|credits?|references?|citation)\s*:|(?:exported|generated) "
+)
 TOTAL = r"(?i)(?:grand )?(?:totals?|sum):?"
 Row = Sequence[str]
 
@@ -114,7 +116,7 @@ class Shape:
         return _filled(row) >= max(min(2, self.width), 0.6 * self.width)
 
     def is_units(self, row: Row) -> bool:
-        units = rf"(?i)\(.*\)|\[.*\]|{UNIT}|[-=+:|_ ]{{3,}}"
+        units = rf"(?i)\(.*\)|\[.*\]|{UNIT}|[-=+:|_ ]+"
         cells = [row[i] for i in self.numeric if i < len(row) and row[i]] or row
         marked = sum(bool(re.fullmatch(units, cell)) for cell in cells)
         return (

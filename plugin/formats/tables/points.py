@@ -17,7 +17,8 @@ from .wkb import MULTIPOINT, NAMES, POINT, Header, header
 PLAIN_POINT = np.dtype([("order", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])
 PART = r"(\d{1,3}(?:[.,]\d+)?)"
 ANGLE = (
-    rf"([NSEW+−-]?) ?{PART}(?: ?[°º:D ] ?(?:{PART}(?: ?['\u2032’:M ] ?(?:{PART} ?(?:[\"\u2033”]|'')?)?)?)?)?"
+    rf"([NSEW+−-]?) ?{PART}(?: ?[°º:D ] ?"
+    rf"(?:{PART}(?: ?['\u2032’:M ] ?(?:{PART} ?(?:[\"\u2033”]|'')?)?)?)?)?"
     r" ?([NSEW]?)"
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def _decoded(content: bytes, path: Path) -> str:
         raise InputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.')
     if re.match(r"(?i)\s*<(?:!doctype|html|\?xml)", text):
         raise InputError(f"{path.name} is a web page or XML, not a table. Save it as CSV or .xlsx.")
-    return text
+    return normalize("NFC", text)  # so that names typed on a Mac match the same names elsewhere
 
 
 def _data_sheet(sheets: dict[str, Sheet], name: str, path: Path) -> Sheet:

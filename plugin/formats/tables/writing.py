@@ -58,10 +58,10 @@ def storable(table: Table, suffix: str = "") -> Table:
     columns = [_narrowed(column) for column in table.columns.values()]
     names, geometry = list(table.columns), table.geometry
     if suffix in (".csv", ".xlsx"):
-        if geometry is not None and any(geometry) and one_type(geometry)[0].kind != POINT:
-            if suffix == ".csv":
-                names.append("WKT")
-                columns.append(objects(drivers.vectors.wkt(geometry)))
+        shapes = [] if geometry is None or suffix == ".xlsx" else geometry.tolist()
+        if any(shapes) and one_type(shapes)[0].kind != POINT:
+            names.append("WKT")
+            columns.append(objects(drivers.vectors.wkt(shapes)))
         geometry = None
     if suffix != ".csv":
         # Databases keep these two for the row's key and its shape.

@@ -1,0 +1,134 @@
+import json
+import struct
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from osgeo import ogr
+
+from volcprob.plugin.errors import InputError
+from volcprob.plugin.formats.tables.geopackage import refuse_losing_layers
+from volcprob.plugin.formats.tables.points import point_geometry, table_points
+from volcprob.plugin.formats.tables.reading import as_table
+from volcprob.plugin.formats.tables.table import Table
+from volcprob.plugin.formats.tables.writing import SUFFIXES, write_table
+
+SITES = [
+    "name,lon,lat\nSan Juan,105.25,-5.5\nNA,106.5,-6.25\n",
+    "\ufeffsep=;\r\nNAME;Longitude;Lat (deg)\r\nSan Juan;105,25;-5,5\r\n\r\nNA;106,5;-6,25\r\n",
+    "Towns, 2024\n\nname,lon,lat,\nSan Juan,105.25,-5.5,\nNA,106.5,-6.25,\n\nSource: a, b\n",
+    "name      lon     lat\nSan Juan  105.25  -5.5\nNA        106.5   -6.25\n",
+    "name\tlon\tlat\nSan Juan\t105°15'E\t5.5 S\nNA\t106.5\t−6.25\n",
+]
+
+
+def saved(folder, content):
+    (folder / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    return as_table(folder / "t.csv")
+
+
+@pytest.mark.parametrize("text", SITES)
+def test_sites_as_people_save_them(tmp_path, text):
+    table, x, y, _ = table_points(saved(tmp_path, text))
+    assert (table.text("name"), [*x], [*y]) == (["San Juan", "NA"], [105.25, 106.5], [-5.5, -6.25])
+
+
+@pytest.mark.parametrize(("text", "message"), [
+    ("Title\n\nlon,lat\n1,2\n-6.1,105.4\n", "line 5.*swapped"),
+    ("x,y\n1,2\n", "no coordinate system"),
+    ("name,lon,lat\na,1,2\nb, c,1,2\nd,1,2\n", "line 3 has 4 cells"),
+    ('name,lon,lat\na,1,2\n"b,1,2\nd,1,2\n', "line 3: a quote"),
+    (b"name\n\xe9", "CSV UTF-8"),
+    (b"\xd0\xcf\x11\xe0", "Save it as .xlsx"),
+])  # fmt: skip
+def test_refusals_name_the_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        table_points(saved(tmp_path, text))
+
+
+def test_a_column_decides_its_marks_and_date_order(tmp_path):
+    assert saved(tmp_path, "value\n1,5\n2,25\n").numbers("value").tolist() == [1.5, 2.25]
+    assert Table({"n": ["1.234,5", "2.000"]}).numbers("n").tolist() == [1234.5, 2000]
+    days = Table({"d": ["1/2/2021", "1/13/2021 6:00 PM", "8 Feb 2021"]}).dates("d").tolist()
+    assert days == [datetime(2021, 1, 2), datetime(2021, 1, 13, 18), datetime(2021, 2, 8)]
+    for read, cell in ((Table.numbers, "1,234"), (Table.dates, "1/2/2021")):
+        with pytest.raises(InputError, match="could"):
+            read(Table({"a": [cell]}), "a")
+
+
+def test_gvp_downloads(data):
+    (path,) = (data / "gvp").glob("*.xls")
+    volcanoes, eruptions = as_table(path), as_table(data / "gvp/GVP_Eruption_Search_Result.xlsx")
+    assert (len(volcanoes), len(eruptions)) == (1222, 9902)
+    assert "5.3.4" in volcanoes.preamble and "5.2.8" in eruptions.preamble
+
+
+def test_a_workbook_with_a_title_and_dates(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Runs"], [], ["id", "start"], ["007", datetime(2021, 2, 8, 6)]):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    table = as_table(tmp_path / "t.xlsx")
+    assert (table.text("id"), table.where(0)) == (["007"], "t.xlsx, row 4")
+    assert table.dates("start").tolist() == [datetime(2021, 2, 8, 6)]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_both_drivers_write_and_read(tmp_path, driver, suffix):
+    columns = {
+        "code": ["007", "=1+1"],
+        "n": [-3, None],
+        "d": np.array(["2021-02-08", "NaT"], "M8[D]"),
+    }
+    shapes = point_geometry(np.array([5e5, np.nan]), np.array([9e6, 0]))
+    path = tmp_path / f"é a{suffix}"
+    write_table(path, Table(columns, shapes, "EPSG:32748"), {"a": "<b>", "reopen": "x"})
+    back, source = as_table(path), ogr.Open(str(path))
+    assert [back.text(name) for name in columns] == [
+        ["007", "=1+1"],
+        ["-3", ""],
+        ["2021-02-08", ""],
+    ]
+    assert source.GetLayer().GetFeatureCount() == 2
+    if suffix == ".gpkg":
+        assert source.GetLayer().GetMetadataItem("a") == "<b>"
+    else:
+        assert json.loads(Path(f"{path}.json").read_text()) == {"a": "<b>"}
+    if suffix not in (".csv", ".xlsx"):
+        assert back.crs == "EPSG:32748"
+        np.testing.assert_equal(table_points(back).x, [5e5, np.nan])
+
+
+def test_other_layers_are_listed_and_never_lost(tmp_path, driver):
+    path = tmp_path / "a.gpkg"
+    write_table(path, Table({"fid": [1, 1], "N": [1, 2], "n": [3, 4]}), {})
+    refuse_losing_layers(path)
+    source = ogr.Open(str(path), 1)
+    source.CreateLayer("roads")
+    del source
+    assert list(as_table(f"{path}|layername=a").columns) == ["in_fid", "N", "n_2"]
+    for call in (as_table, refuse_losing_layers):
+        with pytest.raises(InputError, match="roads"):
+            call(path)
+
+
+def test_multipoints_give_a_row_per_part_and_lines_are_refused():
+    shape = bytes(ogr.CreateGeometryFromWkt("MULTIPOINT ZM (1 2 3 4,5 6 7 8)").ExportToIsoWkb())
+    table, x, _, _ = table_points(Table({"a": [1]}, [shape]))
+    assert (table["part"].tolist(), x.tolist()) == ([1, 2], [1, 5])
+    with pytest.raises(InputError, match="linestring"):
+        table_points(Table({}, [struct.pack("<BII", 1, 2, 0)]))
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(SITES), st.integers(0, 70), st.integers(0, 70), st.text(',;\t\n" #1.e-é/'))
+def test_mutated_text_raises_only_our_error(tmp_path_factory, text, start, size, noise):
+    with suppress(InputError):
+        table = saved(tmp_path_factory.getbasetemp(), text[:start] + noise + text[start + size :])
+        assert all(len(column) == len(table) for column in table.columns.values())
+        table_points(table).table.dates("name")
