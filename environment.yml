@@ -14,6 +14,8 @@ dependencies:
   # The pip-installed driver and the command line
   - rasterio
   - netcdf4
+  - h5py
+  - python-zlib-ng
   - geopandas
   - openpyxl
   - click

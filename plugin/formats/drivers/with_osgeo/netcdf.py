@@ -1,19 +1,25 @@
 """NetCDF through GDAL's multidimensional API, which leaves axes and values as they are stored."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from threading import RLock
+from typing import IO, Any
 
 import numpy as np
 from osgeo import gdal
 
 from ....errors import InputError
+from ..chunks import Chunk, from_chunks
 from ..types import Variable
 from .errors import checked, settings
+from .inflating import inflate
 
 DTYPES = {
     1: "u1", 2: "u2", 3: "i2", 4: "u4", 5: "i4", 6: "f4", 7: "f8", 12: "u8", 13: "i8", 14: "i1",
 }  # fmt: skip
+DEFLATED, SHUFFLED = {"COMPRESSION=DEFLATE", "ENDIANNESS=LITTLE"}, "FILTER=SHUFFLE"
+LOCK = RLock()  # GDAL's NetCDF and HDF5 drivers share a library, but each has its own lock
 ALL = ["SHOW_ALL=YES"]
 
 
@@ -24,7 +30,9 @@ class Dataset:
         if gdal.GetDriverByName("netCDF") is None:
             raise InputError("this GDAL was built without NetCDF. Convert the file to GeoTIFF.")
         flags = gdal.OF_MULTIDIM_RASTER | gdal.OF_VERBOSE_ERROR
-        with settings():
+        self._path = path
+        self._bytes: IO[bytes] | None = None
+        with LOCK, settings():
             # Without the prefix GDAL passes over CDF-5, and NetCDF-4 under another extension.
             self._file = checked(gdal.OpenEx, f'NETCDF:"{path.absolute()}"', flags, ["netCDF"])
             root = checked(self._file.GetRootGroup)
@@ -37,18 +45,42 @@ class Dataset:
 
     def read(self, name: str, start: Sequence[int], count: Sequence[int]) -> np.ndarray:
         """A slab of stored numbers."""
-        data = checked(self._arrays[name].Read, list(start), list(count))
-        return np.frombuffer(data, self.variables[name].dtype).reshape(count)
+        variable = self.variables[name]
+        slab = from_chunks(variable, start, count, partial(self._chunk, name), inflate)
+        if slab is not None:
+            return slab
+        with LOCK:
+            data = checked(self._arrays[name].Read, list(start), list(count))
+        return np.frombuffer(data, variable.dtype).reshape(count)
 
     def strings(self, name: str) -> list[str]:
         """A text variable's entries, whether stored as strings or as rows of characters."""
-        data = checked(self._arrays[name].Read)
+        with LOCK:
+            data = checked(self._arrays[name].Read)
         if isinstance(data, list):
             return [text or "" for text in data]
         return [data.decode(errors="replace").rstrip("\0")]
 
     def close(self) -> None:
-        self._arrays, self._file = {}, None
+        with LOCK:
+            self._arrays, self._file = {}, None
+        if self._bytes:
+            self._bytes.close()
+
+    def _chunk(self, name: str, index: tuple[int, ...]) -> Chunk | None:
+        if not hasattr(gdal.MDArray, "GetRawBlockInfo"):  # since GDAL 3.12
+            return None
+        try:
+            with LOCK:
+                block = checked(self._arrays[name].GetRawBlockInfo, index)
+        except InputError:
+            return None
+        filters = set(block.GetInfo() or ())
+        if filters - {SHUFFLED} != DEFLATED or not 0 < (size := block.GetSize()) < 2**27:
+            return None
+        self._bytes = self._bytes or self._path.open("rb", buffering=0)
+        self._bytes.seek(block.GetOffset())
+        return Chunk(self._bytes.read(size), SHUFFLED in filters)
 
 
 def _variable(array: gdal.MDArray) -> Variable:

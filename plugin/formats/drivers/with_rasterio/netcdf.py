@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from threading import RLock
 from typing import Any
@@ -10,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from ....errors import InputError
+from ..chunks import Chunk, from_chunks
 from ..types import Variable
 
 with warnings.catch_warnings():  # numpy hides this harmless one too, unless filters were reset
     warnings.filterwarnings("ignore", "numpy.ndarray size changed")
     import netCDF4
 
+DEFLATE, SHUFFLE = 1, 2  # HDF5's numbers for these filters
 LOCK = RLock()  # the library is not thread-safe, even between different files
 
 
@@ -32,6 +35,9 @@ class Dataset:
     """The root group of an open file."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
+        self._hdf5: Any = None
+        self._stored: dict[str, tuple[Any, list[int]]] = {}
         with _library():
             self._file = netCDF4.Dataset(path.absolute())
             try:
@@ -45,6 +51,9 @@ class Dataset:
 
     def read(self, name: str, start: Sequence[int], count: Sequence[int]) -> np.ndarray:
         """A slab of stored numbers."""
+        slab = from_chunks(self.variables[name], start, count, partial(self._chunk, name), _inflate)
+        if slab is not None:
+            return slab
         where = tuple(slice(first, first + n) for first, n in zip(start, count, strict=True))
         with _library():
             return np.asarray(self._file.variables[name][where], self.variables[name].dtype)
@@ -61,6 +70,37 @@ class Dataset:
     def close(self) -> None:
         with _library():
             self._file.close()
+            if self._hdf5:
+                self._hdf5.close()
+
+    def _chunk(self, name: str, index: tuple[int, ...]) -> Chunk | None:
+        """netCDF4 cannot hand over a chunk undecoded, but h5py can."""
+        import h5py
+
+        with suppress(InputError), _library():
+            if name not in self._stored:
+                self._hdf5 = self._hdf5 or h5py.File(self._path, "r")
+                stored = self._hdf5[name]
+                properties = stored.id.get_create_plist()
+                filters = [properties.get_filter(i)[0] for i in range(properties.get_nfilters())]
+                plain = stored.dtype.str[0] != ">" and stored.chunks == self.variables[name].chunks
+                self._stored[name] = stored.id, filters if plain else []
+            dataset, filters = self._stored[name]
+            if filters in ([DEFLATE], [SHUFFLE, DEFLATE]):
+                corner = tuple(np.multiply(index, self.variables[name].chunks or ()))
+                skipped, data = dataset.read_direct_chunk(corner)
+                return None if skipped else Chunk(data, SHUFFLE in filters)
+        return None
+
+
+def _inflate(deflated: bytes, size: int) -> bytes | None:
+    from zlib_ng import zlib_ng
+
+    stream = zlib_ng.decompressobj()
+    with suppress(zlib_ng.error):
+        data = stream.decompress(deflated, size + 1)
+        return data if stream.eof else None
+    return None
 
 
 def _variable(variable: Any) -> Variable:
