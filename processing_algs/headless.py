@@ -16,12 +16,10 @@ def start() -> tuple[Any, ...]:
     sys.path.append(str(Path(QgsApplication.pkgDataPath()) / "python" / "plugins"))
     from processing.core.Processing import Processing
 
-    from .provider import Provider
+    from .provider import registered_provider
 
     Processing.initialize()
-    provider = Provider()
-    QgsApplication.processingRegistry().addProvider(provider)
-    return application, provider
+    return application, registered_provider()
 
 
 def run(algorithm: str, values: dict[str, Any], **options: Any) -> dict[str, Any]:

@@ -18,8 +18,8 @@ def result_layer(result: Result, name: str) -> Any:
     return layer
 
 
-def coastlines() -> Any:
-    """From the world map that comes with QGIS, so that no network is needed. None without it."""
+def coastlines(raster: Any) -> Any:
+    """Round a raster, from the world map that QGIS ships, so no network is needed. May be None."""
     path = Path(core.QgsApplication.pkgDataPath()) / "resources" / "data" / "world_map.gpkg"
     if not path.exists():
         return None
@@ -27,6 +27,12 @@ def coastlines() -> Any:
     layer = core.QgsVectorLayer(
         f"{path}|layername=countries", tr("Coasts and borders"), "ogr", options
     )
+    # Far-off countries turn into stray lines in a local projection.
+    request = core.QgsFeatureRequest().setDestinationCrs(raster.crs(), layer.transformContext())
+    near = [
+        str(feature.id()) for feature in layer.getFeatures(request.setFilterRect(raster.extent()))
+    ]
+    layer.setSubsetString(f"fid IN ({','.join(near or ['-1'])})")
     outline = {"style": "no", "outline_color": "#3b6e8f", "outline_width": "0.25"}
     layer.setRenderer(core.QgsSingleSymbolRenderer(core.QgsFillSymbol.createSimple(outline)))
     layer.setReadOnly(True)

@@ -39,7 +39,10 @@ def definitions(item: Input) -> list[Any]:
     if item.name == "ensemble":
         others.append(
             core.QgsProcessingParameterMultipleLayers(
-                "LAYERS", tr("…or loaded layers, one per member"), Source.TypeRaster, optional=True
+                "LAYERS",
+                tr("…or loaded layers: a stack, or one per member"),
+                Source.TypeRaster,
+                optional=True,
             )
         )
     if item.param.file_twin:
@@ -70,7 +73,10 @@ def _definition(item: Input, name: str, label: str, usual: dict[str, Any]) -> An
             kind = types.Double if item.kind == "number" else types.Integer
             bounds = {"minValue": item.param.minimum, "maxValue": item.param.maximum}
             given = {key: value for key, value in bounds.items() if value is not None}
-            return core.QgsProcessingParameterNumber(name, label, kind, **usual, **given)
+            number = core.QgsProcessingParameterNumber(name, label, kind, **usual, **given)
+            if (usual["defaultValue"] or 0) > 1:
+                number.setMetadata({"widget_wrapper": {"decimals": 2}})
+            return number
         case "choice":
             choices = list(item.choices)
             return core.QgsProcessingParameterEnum(

@@ -1,6 +1,6 @@
 """The Processing provider."""
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..plugin.jobs import load_tool, tool_names
@@ -36,5 +36,18 @@ class Provider(QgsProcessingProvider):
         for name in tool_names():
             self.addAlgorithm(ToolAlgorithm(load_tool(name)))
         self.addAlgorithm(BriefingAlgorithm(briefing))
+        if QgsApplication.processingRegistry().providerById(self.id()):
+            self.add_models()
+
+    def add_models(self) -> None:
         for path in sorted((RESOURCES / "models").glob("*.model3")):
             self.addAlgorithm(ShippedModel(path))
+
+
+def registered_provider() -> Provider:
+    """The caller must keep it alive."""
+    provider = Provider()
+    QgsApplication.processingRegistry().addProvider(provider)
+    provider.add_models()  # only now can they find the algorithms that they use
+    provider.algorithmsLoaded.emit()
+    return provider

@@ -3,7 +3,12 @@
 from collections import deque
 from typing import Any
 
-from qgis.core import QgsMapLayer, QgsProcessingLayerPostProcessorInterface, QgsProject
+from qgis.core import (
+    QgsMapLayer,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsProject,
+    QgsRasterLayer,
+)
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtXml import QDomDocument
 
@@ -12,6 +17,7 @@ from .translation import tr
 
 # QGIS silently drops a post-processor that Python no longer holds.
 _waiting: deque["Styler"] = deque(maxlen=1000)
+_arriving: dict[str, "Styler"] = {}
 
 
 def dress(layer: QgsMapLayer, qml: str, about: dict[str, str]) -> None:
@@ -33,21 +39,29 @@ class Styler(QgsProcessingLayerPostProcessorInterface):
 
     def postProcessLayer(self, layer: QgsMapLayer, context: Any, feedback: Any) -> None:
         dress(layer, self.qml, self.about)
-        if not self.shown:
-            layer_id = layer.id()
-            QTimer.singleShot(0, lambda: _fold_away(layer_id))  # it is not in the legend yet
+        if not _arriving:
+            QTimer.singleShot(0, _tidy_legend)  # the layers are not in it yet
+        _arriving[layer.id()] = self
 
 
 def style_when_loaded(details: Any, result: Result, name: str, output: Output, order: int) -> None:
-    if details.name in ("", tr(output.label)):  # a model's own name for it stands
-        details.name, details.forceName = result.titles[name], True
+    own = "" if details.name in ("", tr(output.label)) else f"{details.name}: "  # from a model
+    details.name, details.forceName = own + result.titles[name], True
     if hasattr(details, "layerSortKey"):  # since QGIS 3.32
         details.layerSortKey = (200 if output.kind == "layer" else 100) - order
     _waiting.append(Styler(result.styles.get(name, ""), result.about, output.shown))
     details.setPostProcessor(_waiting[-1])
 
 
-def _fold_away(layer_id: str) -> None:
-    if node := QgsProject.instance().layerTreeRoot().findLayer(layer_id):
-        node.setItemVisibilityChecked(False)
-        node.setExpanded(False)
+def _tidy_legend() -> None:
+    """Show the maps of one run only: see-through maps on top of each other mix their colours."""
+    top_run = None
+    for node in QgsProject.instance().layerTreeRoot().findLayers():
+        if styler := _arriving.get(node.layerId()):
+            shown = styler.shown
+            if shown and isinstance(node.layer(), QgsRasterLayer):
+                top_run = top_run or styler.about
+                shown = styler.about is top_run
+            node.setItemVisibilityChecked(shown)
+            node.setExpanded(shown)
+    _arriving.clear()

@@ -145,7 +145,10 @@ class CurveDock(gui.QgsDockWidget):
             (tr("Clear"), self.clear),
         )
         column.addLayout(_row(*(_button(*action) for action in actions), *self.exports))
-        self.setWidget(body)
+        scroll = widgets.QScrollArea(widgetResizable=True, frameShape=widgets.QFrame.Shape.NoFrame)
+        scroll.setWidget(body)
+        scroll.setMinimumWidth(380)
+        self.setWidget(scroll)
 
     def _use_layer(self, layer: Any) -> None:
         try:

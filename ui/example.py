@@ -37,7 +37,7 @@ def build_example(canvas: Any) -> Any:
         tr("Volcanoes"),
         {"name": "triangle", "color": "black", "size": "3"},
     )
-    places = [result_layer(sites, "ranked"), volcanoes, coastlines()]
+    places = [result_layer(sites, "ranked"), volcanoes, coastlines(probability)]
     limits = [result_layer(maps, name) for name in ("lower", "upper")]
     ensemble = core.QgsRasterLayer(str(source["ensemble"]), tr("Krakatau ensemble, 200 runs"))
     towns = _points(data / demo.TOWNS.name, tr("Towns"), {"color": "white"})

@@ -4,7 +4,7 @@ from typing import Any
 
 from qgis.core import QgsApplication
 
-from ..processing_algs.provider import Provider
+from ..processing_algs.provider import Provider, registered_provider
 from ..processing_algs.translation import installed_translator
 
 
@@ -17,8 +17,7 @@ class Plugin:
 
     def initProcessing(self) -> None:
         if self.provider is None:
-            self.provider = Provider()
-            QgsApplication.processingRegistry().addProvider(self.provider)
+            self.provider = registered_provider()
 
     def initGui(self) -> None:
         from .menu import Menu

@@ -16,7 +16,7 @@ class CurvePlot(QWidget):
         from matplotlib.backends.backend_agg import FigureCanvasAgg
 
         super().__init__()
-        self.setMinimumSize(340, 260)
+        self.setMinimumSize(320, 230)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.figure, (self.axes,) = new_figure()
         self.figure.set_layout_engine("none")  # fitting the margins would double each click's time

@@ -24,11 +24,12 @@ def ladder_between(
     ensemble: Ensemble, low: float, high: float, typed: Thresholds | None
 ) -> Thresholds:
     """Over the values above 0, which run from `low` to `high`."""
+    steps = log_ladder(low, high) if high > 0 else np.empty(0)
+    steps = np.unique(np.minimum(steps, ensemble.quantity.horizon))  # later arrivals went unseen
     if typed is not None:
-        return including(log_ladder(low, high) if high > 0 else typed.values, typed)
-    if not high > 0:
+        return including(steps, typed)
+    if not len(steps):
         raise InputError("No member is above 0 there, so a curve has no range. Give a threshold.")
-    steps = log_ladder(low, high)
     return Thresholds(steps, ensemble.unit, steps, ensemble.quantity.arrival)
 
 

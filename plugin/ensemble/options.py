@@ -27,9 +27,9 @@ class Reading:
         str | None,
         _advanced(
             "Time",
-            "How each member's time steps become one value: max (the default), last, mean, "
-            "integral, 'running mean 6h' or arrival; one time, as a date or as 12h after the "
-            "start; or any of these over a window, such as 'mean 0h to 24h'.",
+            "How each member's steps become one value: max (the default), last, mean, integral, "
+            "sum (of amounts per period), 'running mean 6h', or 'arrival 0.2 mg/m3'. Or one time, "
+            "as a date or as 12h after the start. Add a window as in 'mean 0h to 24h'.",
         ),
     ] = None
     persistence: Annotated[

@@ -31,6 +31,8 @@ def sampling_design(
     table = source.members.take(_rows_of(members, source.members, source.id_field, feedback))
     keep = rows_where(table, source.filter) if source.filter else np.ones(len(table), bool)
     weights = _weights(table, source.weight_field, members) if source.weight_field else None
+    if weights is None and source.strata is None:
+        _refuse_unused_weights(table)
     if source.filter:
         feedback.info(f"The filter keeps {keep.sum()} of {len(keep)} members.")
     if weights is not None and source.weight_kind == "relative" and (keep & (weights == 0)).any():
@@ -135,6 +137,15 @@ def _weights(table: Table, field: str, members: Sequence[Member]) -> np.ndarray:
     if not weights.any():
         raise InputError(f"{table.source}: every weight in {field} is 0.")
     return weights
+
+
+def _refuse_unused_weights(table: Table) -> None:
+    field = table.find("weight", "likelihood_ratio")
+    if field and len(set(table.text(field))) > 1:
+        raise InputError(
+            f"{table.source} gives the members unequal weights in {field}, which would be ignored. "
+            "Set WEIGHT_FIELD or STRATA, or rename that field if it is no sampling weight."
+        )
 
 
 def _unstratified(weights: np.ndarray | None, size: int, source: EnsembleInput) -> Design:

@@ -1,9 +1,10 @@
 """One module per tool, holding one function of the same name. All three front ends call these."""
 
 from functools import cache
-from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING
+
+from ..late import module
 
 if TYPE_CHECKING:
     from .common.tool import Tool
@@ -11,8 +12,8 @@ if TYPE_CHECKING:
 
 @cache
 def tool_names() -> tuple[str, ...]:
-    return tuple(module.name for module in iter_modules(__path__) if not module.ispkg)
+    return tuple(found.name for found in iter_modules(__path__) if not found.ispkg)
 
 
 def load_tool(name: str) -> "Tool":
-    return getattr(import_module(f".{name}", __name__), name)
+    return getattr(module(f"{__name__}.{name}"), name)

@@ -80,7 +80,8 @@ def compare(
 ) -> None:
     """Maps the first ensemble's chance of each threshold minus the second's, and where they differ.
 
-    The difference runs from -1 to 1, with Newcombe's limits, which ignore any pairing. The
+    The difference runs from -1 to 1, with Newcombe's limits, which ignore any pairing and
+    can cover as little as 89% with under 20 members. The
     significance map is 1 or -1 where the first or second is more likely, and 0 where no difference
     is shown. It uses Fisher's exact test, or McNemar's for paired members, with Benjamini and
     Hochberg's control of false discoveries over each band.

@@ -80,6 +80,7 @@ def samplesize(
         Param(
             "…or just one exceedance",
             "Enough members to hold one, with the confidence level as its chance.",
+            advanced=True,
         ),
     ] = False,
     source: EnsembleInput,

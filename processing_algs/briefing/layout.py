@@ -15,7 +15,7 @@ from . import items
 def add_briefing(project: Any, result: Result, curves: Path) -> Any:
     """Add the layers and the layout to a project, and return the layout."""
     layers = {name: result_layer(result, name) for name in result.paths}
-    layers["coasts"] = coastlines()
+    layers["coasts"] = coastlines(layers["probability"])
     dashed = {
         "style": "no",
         "outline_style": "dash",

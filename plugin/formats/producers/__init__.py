@@ -9,9 +9,10 @@ The others are given one file.
 """
 
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+
+from ...late import module
 
 # The first to recognise a file takes it.
 NAMES = ("raster", "netcdf", "grib", "hysplit", "name", "ash3d", "esri", "tephra2", "gdal_raster")
@@ -22,7 +23,7 @@ HEAD = 2048
 
 @cache
 def producer(name: str) -> ModuleType:
-    return import_module(f".{name}", __name__)
+    return module(f"{__name__}.{name}")
 
 
 def identify(path: Path, head: bytes) -> str | None:

@@ -94,7 +94,7 @@ class Tool:
         names = [name.strip().lower() for name in also if name.strip()]
         if unknown := set(names) - set(self.outputs):
             raise InputError(
-                f"{self.name} has no output {listing(unknown)}. It has: {listing(self.outputs, 30)}."
+                f"There is no output {listing(unknown)}. Choose from: {listing(self.outputs, 30)}."
             )
         return {
             name: None if out is None else out / f"{name}{output.suffix}"
