@@ -3,6 +3,7 @@
 import re
 from datetime import date
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -49,7 +50,8 @@ def volcano_numbers(table: Table, field: str | None = None) -> list[str]:
     """As text, since users may have ids of their own. A spreadsheet's 263,250 is 263250."""
     spelled = re.compile(r"(\d{3})[\s,.']?(\d{3})(?:[.,]0+)?")
     cells = table.text(field) if field else table.text(*NUMBER)
-    clean = {c: "".join(m.groups()) if (m := spelled.fullmatch(c)) else c for c in set(cells)}
+    clean = {cell: normalize("NFKC", cell) for cell in set(cells)}
+    clean |= {c: "".join(m.groups()) for c in clean if (m := spelled.fullmatch(clean[c]))}
     return [clean[cell] for cell in cells]
 
 
@@ -73,6 +75,8 @@ def read_eruptions(table: Table) -> Eruptions:
     _check_length(table, MAX_ERUPTIONS, "eruptions")
     volcano, year, vei = np.array(volcano_numbers(table)), table.numbers(*YEAR), table.numbers(*VEI)
     _refuse(table, (vei < 0) | (vei > 8) | (vei % 1 > 0), "VEI must be a whole number from 0 to 8")
+    _refuse(table, volcano == "", "the eruption has no volcano number")
+    _refuse(table, year < -1e8, "the start year is not a year")
     _refuse(table, year > date.today().year, "the start year is in the future (BCE is negative)")
     category = np.array([cell.casefold() for cell in optional_text(table, *CATEGORY)])
     confirmed = ~np.char.startswith(category, "un")

@@ -66,7 +66,7 @@ def _own_years(table: Table, level: str) -> dict:
                 f"{table.where(row)}: {region!r} is no region of GVP 4. Give the first two digits "
                 "of its volcano numbers, from 21 to 39."
             )
-        if np.isnan(small[row] + large[row]):
+        if not np.isfinite([small[row], large[row]]).all():
             raise InputError(f"{table.where(row)}: give both years, small and large.")
         years[key] = (small[row], large[row])
     return years

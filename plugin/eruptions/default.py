@@ -60,7 +60,10 @@ def estimate(
         counts=np.c_[records["count"], records["small"], records["split"]],
         after=np.c_[small, small, np.tile(either, (4, 1)).T],
         single=np.c_[np.zeros(len(n)), records["split"]] == 1,
-        classes=["; ".join(schemes[s].subjects[v] for s in mine) for v, mine in enumerate(used)],
+        classes=[
+            "; ".join(dict.fromkeys(schemes[s].subjects[v] for s in mine))
+            for v, mine in enumerate(used)
+        ],
         notes=[
             "class too small, so a wider pool was used" * bool(row)
             for row in (borrowed & (weights > 0)).any(1)
@@ -133,7 +136,7 @@ def _weights(
     weights, table = applies.astype(float), []
     scores: dict[int, np.ndarray] = {}
     for rivals in np.unique(applies[applies.sum(1) > 1], axis=0):
-        columns = np.flatnonzero(rivals)
+        columns = np.flatnonzero(rivals).tolist()
         for column in set(columns) - set(scores):
             scores[column] = left_out_scores(schemes[column], *world, feedback)
         shared = np.stack([scores[column] for column in columns], 1)

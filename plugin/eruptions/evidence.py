@@ -4,6 +4,7 @@ Priors always come from the whole world: from the user's catalogue if it is a gl
 otherwise from the built-in fit. So a volcano's rates do not depend on what else is selected.
 """
 
+import re
 from datetime import date
 from typing import NamedTuple
 
@@ -119,7 +120,12 @@ def _with_table(
 ) -> Evidence:
     fit, last = built_in(), _last_year(eruptions, options.last_year, feedback)
     version = 5 if (eruptions.year > LAST_OF_GVP_4).any() else 4
-    listed, present = fit.listed(version), set(eruptions.volcano.tolist()) - {""}
+    listed, present = fit.listed(version), set(eruptions.volcano.tolist())
+    if odd := sorted(n for n in present - set(volcanoes.numbers) if not re.fullmatch(r"\d{6}", n)):
+        feedback.warn(
+            f"{eruptions.source} has volcano numbers that are neither GVP's nor in VOLCANOES, "
+            f"whose eruptions are left out: {listing(odd, 6)}."
+        )
     extract, worldwide = _extent(eruptions, present)
     # In a global table, silence means no eruptions, unless the volcano is known to have many.
     quiet = {number for number in listed if fit.records["count"][fit.place[number]] < 5}
@@ -144,12 +150,7 @@ def _with_table(
     short = np.flatnonzero(mine)[2 * own["listed"].sum(1) + 4 < records["listed"][mine].sum(1)]
     if extract and len(short):
         sources[short] = f"{OWN}; {FEWER}"
-        feedback.warn(
-            f"{eruptions.source} has far fewer eruptions than GVP lists for "
-            f"{listing([volcanoes.names[i] for i in short], 6)}. It counts as complete from "
-            f"{opening + 1:.0f} at the earliest. If it was filtered in any other way, such as by "
-            "VEI, the rates are too low: give the whole record, or none."
-        )
+        _warn_of_gaps(eruptions, [volcanoes.names[row] for row in short], feedback)
     records[mine] = own
     if (others := ~mine & (sources != UNKNOWN)).any():
         feedback.warn(
@@ -177,6 +178,19 @@ def _with_table(
         )
     text += f", with priors fitted to {len(listed):,} volcanoes worldwide."
     return stored._replace(world=world, stored=False, description=text)
+
+
+def _warn_of_gaps(eruptions: Eruptions, names: list[str], feedback: Feedback) -> None:
+    fewer = f"{eruptions.source} has far fewer eruptions than GVP lists for {listing(names, 6)}"
+    if (eruptions.vei >= 3).all():
+        raise InputError(
+            f"{fewer}, and none below VEI 3. The rates of all sizes rest on the small eruptions "
+            "too, so give the record unfiltered, or leave ERUPTIONS empty."
+        )
+    feedback.warn(
+        f"{fewer}. No year before its first eruption is counted, but if it was filtered in any "
+        "other way the rates are too low: give the whole record, or leave ERUPTIONS empty."
+    )
 
 
 def _share_within(some: dict[str, int], others: dict[str, int]) -> float:

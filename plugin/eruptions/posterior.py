@@ -12,6 +12,10 @@ ROWS = ("any", *BINS)
 SUFFIXES = ("le3", "4", "5", "6", "7")  # of the fields that hold one bin each
 LEVELS = (0.05, 0.5, 0.95)
 ONE_ERUPTION = "rests on one eruption"
+OVERSTATES = (
+    "In a backtest, hayes2022 forecasts eight times too many eruptions of VEI 4 or more. Use it to "
+    "reproduce published work, and the default model for decisions."
+)
 
 
 class Posterior(NamedTuple):

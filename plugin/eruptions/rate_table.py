@@ -9,7 +9,9 @@ from ..errors import InputError, listing
 from ..feedback import Feedback
 from ..formats.tables.table import Table
 from .catalogue import NAME, optional_text, volcano_numbers
-from .posterior import ROWS, SUFFIXES
+from .posterior import OVERSTATES, ROWS, SUFFIXES
+
+DOUBTS = "under way|one eruption|class prior|under half"
 
 
 def vei_row(text: str) -> int | None:
@@ -31,8 +33,12 @@ class RateTable:
                 f"RATES needs the fields vei and mean, but {table.source} has: "
                 f"{listing(table.columns)}. Give the table Eruption rates, not the ranked layer."
             )
+        if "hayes2022" in optional_text(table, "model"):
+            feedback.warn(OVERSTATES)
         self.source = table.source
         pairs = list(zip(volcano_numbers(table), optional_text(table, *NAME), strict=True))
+        named = {number: name for number, name in reversed(pairs) if number}
+        pairs = [(number, named.get(number, name)) for number, name in pairs]
         places = {pair: place for place, pair in enumerate(dict.fromkeys(pairs))}
         self.numbers = [number for number, _ in places]
         self.names = [name or number for number, name in places]
@@ -64,11 +70,22 @@ class RateTable:
             return spread(table.numbers(field) if table.find(field) else mean * np.nan, fill)
 
         self.mean = spread(mean, np.nan)
+        self.status = dict(zip(zip(*at, strict=True), optional_text(table, "status"), strict=True))
         self.sd = optional("sd", 0, "field sd, so its rates count as known exactly")
         self.correlation = np.ones((len(places), len(ROWS), len(ROWS)))
         for column, name in enumerate(SUFFIXES * bool(self.sd.any()), 1):
             meaning = "corr fields, so a volcano's rates count as rising and falling together"
             self.correlation[:, :, column] = optional(f"corr_{name}", 1, meaning)
+
+    def cautions(self, place: int, size: int) -> list[str]:
+        """What the status says against taking this rate at face value."""
+        flags = self.status[place, size].split("; ")
+        subject = f"{self.names[place]}, VEI {ROWS[size]}"
+        return [
+            f"The rate of {subject} is flagged: {flag}."
+            for flag in flags
+            if re.search(DOUBTS, flag)
+        ]
 
     def matches(self, volcano: str) -> list[int]:
         """By number, or else by name."""

@@ -41,6 +41,7 @@ def rate_fields(study: Study, years: float, feedback: Feedback) -> dict[str, np.
         "from_year": whole(posterior.after.T + 1),
         "to_year": whole(records["last"]),
         "status": _status(study),
+        "model": np.array([[study.options.model]], object),
         "weights": np.array([posterior.weights], object),
         "sd": sd.T,
         **{f"corr_{name}": correlation[:, :, at].T for at, name in enumerate(SUFFIXES, 1)},

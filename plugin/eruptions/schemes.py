@@ -1,7 +1,9 @@
 """Ways of grouping volcanoes into classes of analogues."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -99,5 +101,6 @@ def _first_listing(table: Table, field: str) -> dict[str, str]:
     spellings: dict[str, str] = {}
     for number, label in zip(volcano_numbers(table), table.text(field), strict=True):
         if number and label:
-            classes.setdefault(number, spellings.setdefault(label.casefold(), label))
+            key = re.sub(r"[\s_-]|\.$", "", normalize("NFKC", label).casefold())
+            classes.setdefault(number, spellings.setdefault(key, label))
     return classes

@@ -9,7 +9,7 @@ from . import default, hayes
 from .catalogue import Eruptions, Volcanoes, read_eruptions, read_volcanoes
 from .evidence import Evidence, gather
 from .options import FrequencyInput
-from .posterior import Posterior
+from .posterior import OVERSTATES, Posterior
 from .schemes import schemes_for
 
 
@@ -50,10 +50,7 @@ def study(options: FrequencyInput, feedback: Feedback) -> Study:
     if repeated := len(options.volcanoes) - len(volcanoes.numbers):
         feedback.info(f"Rows that repeat a volcano number, and were left out: {repeated}.")
     if options.model == "hayes2022":
-        feedback.warn(
-            "In a backtest, hayes2022 forecasts eight times too many eruptions of VEI 4 or more. "
-            "Use it to reproduce published work, and the default model for decisions."
-        )
+        feedback.warn(OVERSTATES)
     elif options.power_law:
         feedback.warn("POWER_LAW changes only hayes2022: the default model leaves no VEI empty.")
     eruptions = None if options.eruptions is None else read_eruptions(options.eruptions)

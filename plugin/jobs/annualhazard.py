@@ -159,12 +159,21 @@ def annualhazard(
     periods = _periods(return_periods)
     lookup = None if rates is None else RateTable(rates, run.feedback)
     found = scenario_rates(scenarios, lookup)
+    if lookup and (flags := [f for key in found.looked_up.values() for f in lookup.cautions(*key)]):
+        run.feedback.warn(" ".join(list(dict.fromkeys(flags))[:10]))
+    if found.rates.max() > 10:
+        run.feedback.warn(
+            f"A rate of {found.rates.max():g} means that many eruptions a year. For one in 500 "
+            "years, give 0.002."
+        )
     draws = None if rate_draws is None else (scenario_draws(found, lookup, rate_draws), seed)
     ensembles = _ensembles(run, scenarios, reading)
     first = ensembles[0]
     levels = common_thresholds([replace(one, grid=first.grid) for one in ensembles], thresholds)
-    if levels[0].shown[0] <= 0 or (levels[0].arrival and len(periods)):
-        raise InputError("THRESHOLDS must be above 0, and arrival times have no RETURN_PERIODS.")
+    if levels[0].shown[0] <= 0:
+        raise InputError("THRESHOLDS must all be above 0.")
+    if levels[0].arrival and len(periods):
+        raise InputError("Arrival times have no load at a return period. Clear RETURN_PERIODS.")
     target = None
     if run.wants(*MAPS):
         target = map_grid(run, replace(first, grid=output_grid(ensembles, grid, extent, cell_size)))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import listing
 from ..eruptions.posterior import ONE_ERUPTION, ROWS
 from ..eruptions.study import Study
 from . import styles
@@ -13,7 +12,7 @@ from .figures import COLOURS, log_axis, new_figure, plain
 from .page import Page
 from .words import percent
 
-PANELS, BARS, LISTED = 12, 25, 100
+PANELS, BARS, LISTED = 12, 20, 100
 FLOOR = 1e-8  # per year: the foot of the plots
 ERUPTING, NO_RESULT = "eruption under way", "no result"
 PERIODS = (10_000, 1000, 100, 10)
@@ -62,7 +61,7 @@ def frequency_page(study: Study, fields: Mapping[str, np.ndarray], order: np.nda
         )
     if erupting.any():
         page.text(
-            f"Erupting when the record ends: {listing(names[order[erupting[order]]], 60)}. The "
+            f"Erupting when the record ends: {'; '.join(names[order[erupting[order]]])}. The "
             "rates count only new eruptions, so they understate a volcano that seldom stops."
         )
     page.note("These are long-run rates per year. They say nothing about unrest today.")
@@ -115,32 +114,33 @@ def _columns(rows: Sequence[dict], headings: Mapping[str, str]) -> dict[str, lis
 
 
 def _panels(names: np.ndarray, fields: Mapping[str, np.ndarray], shown: np.ndarray) -> Any:
+    """The volcanoes of a row share one set of axes with fixed margins, which draws far faster."""
     cols = min(4, len(shown))
     rows = -(-len(shown) // cols)
-    figure, axes = new_figure(rows, cols, (max(5, 2.2 * cols), max(3.2, 1.9 * rows + 0.5)))
-    mean, p05, p50, p95 = (fields[name][1:, shown].T for name in ("mean", "p05", "p50", "p95"))
-    foot = max(FLOOR, mean[mean > 0].min() / 30)
-    at = np.arange(mean.shape[1])
-    for rank, (panel, volcano) in enumerate(zip(axes, shown, strict=False)):
-        single = np.array([ONE_ERUPTION in status for status in fields["status"][1:, volcano]])
-        panel.vlines(
-            at,
-            p05[rank].clip(foot / 2),
-            p95[rank].clip(foot / 2),
-            COLOURS[0],
-            alpha=0.3,
-            linewidth=7,
-        )
-        panel.plot(at, p50[rank].clip(foot / 9), "_", color="#333333", markersize=9)
-        faces = np.where(single, "#ffffff", COLOURS[0]).tolist()
-        panel.scatter(at, mean[rank].clip(foot / 9), 26, faces, edgecolors=COLOURS[0], zorder=3)
-        panel.set(xlim=(-0.5, 4.5), ylim=(foot, 3 * max(p95.max(), mean.max())))
+    width, height = max(5, 2.2 * cols), max(3.2, 1.9 * rows + 0.5)
+    figure, axes = new_figure(rows, 1, (width, height))
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(0.8 / width, 0.5 / height, 0.99, 1 - 0.3 / height, hspace=0.4)
+    values = np.array([fields[name][1:, shown].T for name in ("mean", "p05", "p50", "p95")])
+    foot = max(FLOOR, values[0][values[0] > 0].min() / 30)
+    for row, panel in enumerate(axes):
+        some = slice(row * cols, (row + 1) * cols)
+        mean, p05, p50, p95 = values[:, some].reshape(4, -1).clip(foot / 9)
+        at = np.arange(len(mean)) + np.arange(len(mean)) // 5
+        statuses = fields["status"][1:, shown[some]].T.ravel()
+        faces = ["#ffffff" if ONE_ERUPTION in status else COLOURS[0] for status in statuses]
+        panel.vlines(at, p05, p95, COLOURS[0], alpha=0.3, linewidth=7)
+        panel.plot(at, p50, "_", color="#333333", markersize=9)
+        panel.scatter(at, mean, 26, faces, edgecolors=COLOURS[0], zorder=3)
+        panel.set(xlim=(-1, 6 * cols - 1), ylim=(foot, 3 * values.max()), xticks=[])
         log_axis(panel.yaxis)
-        panel.set_xticks(at, [row.replace("<=", "≤") for row in ROWS[1:]])
-        panel.set_title(plain(names[volcano], 22), fontsize=10, loc="left", y=1)
-        panel.tick_params(labelsize=8, labelleft=rank % cols == 0)
-    for panel in axes[len(shown) :]:
-        panel.remove()
+        panel.tick_params(labelsize=8)
+        centred = {"transform": panel.get_xaxis_transform(), "ha": "center"}
+        for x in at:
+            panel.text(x, -0.03, ROWS[1 + x % 6].replace("<=", "≤"), size=8, va="top", **centred)
+        for x, volcano in zip(at[2::5], shown[some], strict=True):
+            panel.text(x, 1.03, plain(names[volcano], 22), size=10, **centred)
+            panel.axvline(x + 3, color="#999999", linewidth=0.6)
     figure.supxlabel("VEI", fontsize=10)
     figure.supylabel("Eruptions per year", fontsize=10)
     return figure
@@ -149,7 +149,10 @@ def _panels(names: np.ndarray, fields: Mapping[str, np.ndarray], shown: np.ndarr
 def _ranking(
     names: np.ndarray, fields: Mapping[str, np.ndarray], shown: np.ndarray, erupting: np.ndarray
 ) -> Any:
-    figure, axes = new_figure(1, 2, (8.7, 1 + 0.21 * len(shown)), sharey=True)
+    height = 1 + 0.21 * len(shown)
+    figure, axes = new_figure(1, 2, (8.7, height))
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(0.24, 0.55 / height, 0.98, 1 - 0.1 / height, wspace=0.1)
     at = np.arange(len(shown))
     for panel, row, title in zip(axes, (0, 2), ("Any size", "VEI 4"), strict=True):
         mean, p05, p95 = (fields[name][row, shown] for name in ("mean", "p05", "p95"))
@@ -160,7 +163,7 @@ def _ranking(
             xlim=(foot, 2 * max(p95.max(), mean.max(), foot)), xlabel=f"{title}: eruptions per year"
         )
         log_axis(panel.xaxis)
+        panel.set(yticks=at, yticklabels=[], ylim=(len(shown) - 0.4, -0.6))
         panel.tick_params(labelsize=9)
-    axes[0].set_yticks(at, [plain(names[v], 28) + " *" * bool(erupting[v]) for v in shown])
-    axes[0].set_ylim(len(shown) - 0.4, -0.6)
+    axes[0].set_yticks(at, [plain(names[v], 24) + " *" * bool(erupting[v]) for v in shown])
     return figure

@@ -1,7 +1,4 @@
-"""Weights for mixing models, from leave-one-out log densities by (observation, model).
-
-Yao, Vehtari, Simpson and Gelman (2018), doi:10.1214/17-BA1091.
-"""
+"""Weights for mixing models, from leave-one-out log densities by (observation, model)."""
 
 import numpy as np
 

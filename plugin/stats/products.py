@@ -1,12 +1,14 @@
 """Percentiles of a product of independent Gamma and Beta variables, without random draws.
 
 The logarithm of a product is a sum, so the factors' distributions are convolved on a logarithmic
-ladder. This is faster than sampling, and good to a few parts in a thousand.
+ladder. This is faster than sampling, and good to about 1% for factors as wide as those
+of eruption rates.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.fft import irfft, rfft
 
 STEP, RUNGS = 0.08, 640  # the ladder spans 22 powers of ten; whatever lies below it counts as 0
 EDGES = np.exp(-STEP * np.arange(RUNGS + 1))
@@ -19,8 +21,6 @@ class Factor(NamedTuple):
     top: np.ndarray
 
     def times(self, other: "Factor") -> "Factor":
-        from scipy.fft import irfft, rfft
-
         spectrum = rfft(self.masses, 2 * RUNGS) * rfft(other.masses, 2 * RUNGS)
         return Factor(irfft(spectrum)[:, :RUNGS].clip(0), self.top * other.top)
 

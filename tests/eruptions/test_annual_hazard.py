@@ -97,6 +97,11 @@ def test_an_output_grid_in_degrees_agrees_with_sites(two):
     assert np.isnan(found.curves["upper"][2:]).all()
 
 
+def test_an_extent_that_misses_every_scenario_is_refused(two):
+    with pytest.raises(InputError, match="beyond every scenario"):
+        hazard(two[1], extent="105,106,-7,-6", cell_size=0.1)
+
+
 def test_a_gap_is_unknown_not_safe(two, tmp_path):
     (a, b), table = two
     a[:, 0, :2] = b[:, 0, 0] = np.nan
@@ -162,6 +167,12 @@ def test_shares_sources_and_missing_classes(two, krakatau):
     assert found.covered == approx(modelled / (mean["262000", "any"] + mean["263050", "any"]))
     assert "lower bound" in found.titles["chance"] and "lower bound" in found.report
     assert "lower bound" in found.chance.about["coverage"]
+
+
+def test_a_flag_on_a_rate_is_passed_on(two, krakatau):
+    table = {"ensemble": two[1]["ensemble"], "volcano": ["Krakatau"] * 2, "vei": [4, 6]}
+    warning = hazard(table, rates=krakatau.output).warnings[0]
+    assert warning == "The rate of Krakatau, VEI 6 is flagged: rests on one eruption."
 
 
 def test_the_limits_carry_the_uncertain_rate(two, krakatau):

@@ -12,7 +12,7 @@ from volcprob.plugin.eruptions.records import exposure
 from volcprob.plugin.eruptions.schemes import schemes_for
 from volcprob.plugin.eruptions.sizes import fit_sizes
 from volcprob.plugin.feedback import Feedback
-from volcprob.plugin.stats import gamma_poisson
+from volcprob.plugin.stats import gamma_poisson, products
 from volcprob.plugin.stats.model_weights import model_weights
 
 BINS = {"le3": "<=3", "4": "4", "5": "5", "6": "6", "7": "7"}
@@ -60,6 +60,14 @@ def test_percentiles_and_correlations_agree_with_independent_draws(gvp, rates, s
             assert (drawn < max(ours[name], 1e-300)).mean() == approx(level, abs=0.002)
         assert ours["sd"] == approx(drawn.std(), rel=0.05)
         assert [ours[f"corr_{name}"] for name in BINS] == approx(related, abs=0.02)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.1, 0.3), (0.5, 1.5), (1.8, 0.2)])
+def test_a_gamma_times_a_beta_has_a_closed_form(a, b):
+    shape, levels = np.array([[a + b]]), (0.05, 0.5, 0.95)
+    total = products.gamma_mixture(np.ones((1, 1)), shape, shape)
+    found = total.times(products.beta(np.array([a]), np.array([b]))).percentiles(levels)
+    assert found[0] == approx(stats.gamma.ppf(levels, a), rel=0.015, abs=0)
 
 
 @pytest.mark.parametrize("options", [{}, {"pool": "both"}, {"model": "hayes2022", "power_law": 1}])

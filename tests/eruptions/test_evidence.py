@@ -92,6 +92,11 @@ def test_a_table_of_recent_years_is_no_witness_to_earlier_ones(gvp, rates):
     assert row["from_year"] == 1980 and row["mean"] > 0.1
 
 
+def test_a_table_of_large_eruptions_only_is_refused(gvp, rates):
+    with pytest.raises(InputError, match="give the record unfiltered"):
+        rates([MERAPI], where(gvp["eruptions"], lambda vei: vei >= "4", "VEI"))
+
+
 def test_a_sparse_table_does_not_end_with_its_last_eruption(gvp, rates):
     result = rates([FUJI], where(gvp["eruptions"], lambda number: number == FUJI))
     assert result.end_year == 2024 and "Set LAST_YEAR" in result.warnings[0]
@@ -169,6 +174,7 @@ def test_types(kind, expected):
         ({"own_classes_only": True}, "needs classes"),
         ({"class_table": {"number": [211060]}}, "none of the volcanoes"),
         ({"eruptions": {"number": [1], "year": [1900], "vei": [9]}}, "row 1: VEI must be"),
+        ({"eruptions": {"number": [1, None], "year": [1, 2], "vei": [2, 2]}}, "row 2.*no volcano"),
         ({"eruptions": {"number": [1], "year": [9500], "vei": [2]}}, "BCE is negative"),
     ],
 )

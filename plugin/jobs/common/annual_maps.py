@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...ensemble.annual import BEYOND_ALL, BEYOND_SOME, Hazard, blocks, combined
+from ...errors import InputError
 from ...feedback import Feedback
 from ...formats.grid import Grid
 from ...report import annual as look
@@ -26,7 +27,7 @@ def map_outputs(
     periods = asked.periods if run.wants(*LOADS, "load_status") else asked.periods[:0]
     _start(run, grid, hazard, asked._replace(periods=periods), bound)
     stride = -(-max(grid.rows, grid.cols) // PREVIEW)
-    preview, beyond = [], 0
+    preview, beyond, beyond_all = [], 0, 0
     spans = hazard.windows(grid, 32 * len(asked.levels) + 16 * len(periods))
     for rows, step in feedback.each(spans):
         (*rates, status), loads = _window(grid, rows, hazard, asked.levels, periods, step)
@@ -36,8 +37,14 @@ def map_outputs(
             maps[PERIODS[side]], maps[CHANCES[side]] = map(period, rate), map(asked.chance, rate)
         run.write(rows, maps)
         beyond += int(np.isin(status[0], (BEYOND_SOME, BEYOND_ALL)).sum())
+        beyond_all += int((status[0] == BEYOND_ALL).sum())
         shown = np.where(status == BEYOND_ALL, np.nan, rates[0]).reshape(len(status), -1, grid.cols)
         preview.append(asked.chance(shown[:, -rows.start % stride :: stride, ::stride]))
+    if beyond_all == grid.rows * grid.cols:
+        raise InputError(
+            f"The output grid ({grid.describe()}) lies beyond every scenario. Check GRID, or "
+            "EXTENT and its [CRS]."
+        )
     if beyond:
         run.feedback.warn(
             f"{beyond:,} of {grid.rows * grid.cols:,} cells lie beyond the grid of at least one "
