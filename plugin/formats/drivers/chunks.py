@@ -53,10 +53,8 @@ def from_chunks(
 
 
 def _unshuffled(data: bytes | bytearray, dtype: np.dtype) -> np.ndarray:
-    """Ten times faster than transposing: each plane of bytes is widened into place, one byte
-    further on than the last, and the later planes overwrite the zeros that this leaves."""
-    width = dtype.itemsize
-    result = np.empty(len(data) + width, np.uint8)
-    for place, plane in enumerate(np.frombuffer(data, np.uint8).reshape(width, -1)):
-        result[place : place + len(data)].view(f"u{width}")[:] = plane
-    return result[: len(data)].view(dtype)
+    """A plane of bytes at a time, which is faster than transposing."""
+    result = np.empty((len(data) // dtype.itemsize, dtype.itemsize), np.uint8)
+    for place, plane in enumerate(np.frombuffer(data, np.uint8).reshape(dtype.itemsize, -1)):
+        result[:, place] = plane
+    return result.view(dtype).ravel()
