@@ -62,7 +62,8 @@ def table_getter(
 
         check_size(place[0], source.featureCount(), len(fields))
         unchecked = core.QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
-        rows, shapes = [], []
+        rows: list[list] = []
+        shapes = []
         for feature in source.getFeatures(core.QgsFeatureRequest(), unchecked):
             if not len(rows) % 1000:
                 feedback.check()
@@ -125,7 +126,8 @@ def fill_sink(
     fields = core.QgsFields()
     for field, column in table.columns.items():
         fields.append(core.QgsField(field, _qt_type(field_type(column))))
-    kind, shapes = core.QgsWkbTypes.Type.NoGeometry, [None] * len(table)
+    kind = core.QgsWkbTypes.Type.NoGeometry
+    shapes: list[bytes | None] = [None] * len(table)
     if table.geometry is not None:
         head, shapes = one_type(table.geometry)
         kind = core.QgsWkbTypes.parseType(NAMES[head.kind] + "Z" * head.z + "M" * head.m)

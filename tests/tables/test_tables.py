@@ -1,5 +1,7 @@
 import json
+import random
 import struct
+import zipfile
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -132,3 +134,35 @@ def test_mutated_text_raises_only_our_error(tmp_path_factory, text, start, size,
         table = saved(tmp_path_factory.getbasetemp(), text[:start] + noise + text[start + size :])
         assert all(len(column) == len(table) for column in table.columns.values())
         table_points(table).table.dates("name")
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_disk_that_fills_at_the_last_moment_is_an_error(tmp_path, driver, suffix):
+    resource = pytest.importorskip("resource")
+    x = np.random.default_rng(0).random(1500)
+    table = Table({"name": ["a"] * len(x), "x": x}, point_geometry(x, x), "EPSG:4326")
+    write_table(tmp_path / f"a{suffix}", table, {})
+    size = max(file.stat().st_size for file in tmp_path.iterdir())
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size - 20, limits[1]))
+    try:
+        with pytest.raises(OSError):
+            write_table(tmp_path / f"b{suffix}", table, {})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_mutated_workbooks_raise_only_our_error(tmp_path):
+    write_table(tmp_path / "a.xlsx", Table({"name": ["a", "b"], "n": [1.5, 2]}), {})
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    rng = random.Random(0)
+    for _ in range(300):
+        name = rng.choice([name for name in parts if name.startswith("xl/")])
+        changed = bytearray(parts[name])
+        changed[rng.randrange(len(changed))] = rng.choice(b'019AZsn-"<')
+        with zipfile.ZipFile(tmp_path / "b.xlsx", "w") as book:
+            for part, content in (parts | {name: bytes(changed)}).items():
+                book.writestr(part, content)
+        with suppress(InputError):
+            assert len(as_table(tmp_path / "b.xlsx")) <= 3

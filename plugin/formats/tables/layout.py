@@ -70,7 +70,10 @@ def sheet_table(sheet: Sheet, path: Path) -> Table:
     end = _end_of_data(sheet, start, shape)
     around = [*rows[:top], *rows[top + bool(header) : start], *rows[end:]]
     keep = [row != header and not shape.is_comment(row) for row in rows[start:end]]
-    body, lines = (list(compress(items[start:end], keep)) for items in (rows, sheet.lines))
+    body, lines = (
+        list(compress(rows[start:end], keep)),
+        list(compress(sheet.lines[start:end], keep)),
+    )
     if sheet.separator and header:
         header = _lined_up(header, body, lines, sheet.separator, path.name)
     names = [" ".join(name.lstrip("#").split()) or name for name in header]
@@ -206,7 +209,8 @@ def _lined_up(header: Row, body: list[Row], lines: list[int], separator: str, so
 
 def _decimal(names: list[str], rows: list[Row]) -> str:
     """The decimal mark that the table's cells show: "" if they do not, "?" if they show both."""
-    marks = decimal_marks(cell for row in rows for cell in row)
+    # 2.7e+11 is often pasted in from a program, so it says little about the other columns.
+    marks = decimal_marks(cell for row in rows for cell in row if "e" not in cell.lower())
     for index, name in enumerate(names):
         if bare(name) in COORDINATES:  # degrees never run to thousands
             cells = [row[index] for row in rows if index < len(row) and is_number(row[index])]

@@ -39,7 +39,7 @@ def is_number(cell: str) -> bool:
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that these cells prove: 0,5 and 1.234.567 a comma, 1,234 nothing."""
-    marks = set()
+    marks: set[str] = set()
     for cell in cells:
         if "," in cell or "." in cell:
             fitting = [mark for mark in ".," if _number(cell, mark) is not None]

@@ -50,7 +50,8 @@ def read_sheets(path: Path, content: bytes) -> dict[str, Sheet]:
 
 def _sheet(found: Rows, path: Path) -> Sheet:
     rows: list[Row] = []
-    lines, numeric, width = [], set(), 0
+    numeric: set[int] = set()
+    lines, width = [], 0
     for line, cells in found:
         if filled := {column: text.strip() for column, text, _ in cells if text.strip()}:
             width = max(width, max(filled) + 1)

@@ -1,6 +1,8 @@
 """Writing tables and vector layers."""
 
 import json
+import struct
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +12,7 @@ import numpy as np
 from ...errors import InputError, listing
 from ...feedback import Feedback
 from .. import drivers
-from .columns import as_column, objects
+from .columns import as_column, cell_values, field_type, objects
 from .csv_writing import write_csv
 from .names import distinct
 from .table import Table
@@ -18,7 +20,7 @@ from .wkb import POINT, one_type
 
 # GDAL's name for each format that it makes from our GeoPackage, and its options.
 CONVERTED = {
-    ".shp": ("ESRI Shapefile", {"ENCODING": "UTF-8", "RESIZE": "YES"}),
+    ".shp": ("ESRI Shapefile", {"ENCODING": "UTF-8"}),
     ".geojson": ("GeoJSON", {}),
     ".xlsx": ("XLSX", {}),
 }
@@ -48,6 +50,8 @@ def write_table(
             source = Path(folder, f"{path.stem}.gpkg")
             write_geopackage(source, table, {}, feedback)
             drivers.vectors.convert(source, path, *CONVERTED[suffix])
+        if not _is_complete(path, len(table)):
+            raise OSError(f"{path.name} was cut short while it was written")
     facts = {key: text for key, text in about.items() if key != "reopen"}
     notes = json.dumps(facts, ensure_ascii=False, indent=1, default=str)
     path.with_name(f"{path.name}.json").write_text(notes + "\n", "utf-8", "replace")
@@ -63,6 +67,8 @@ def storable(table: Table, suffix: str = "") -> Table:
             names.append("WKT")
             columns.append(objects(drivers.vectors.wkt(shapes)))
         geometry = None
+    if suffix == ".shp":  # it has no field type for a time of day
+        columns = [objects(cell_values(c)) if field_type(c) == "datetime" else c for c in columns]
     if suffix != ".csv":
         # Databases keep these two for the row's key and its shape.
         names = [f"in_{name}" if name.lower() in ("fid", "geom") else name for name in names]
@@ -88,3 +94,24 @@ def _check_fit(path: Path, table: Table) -> None:
     else:
         return
     raise InputError(f"{path.name}: {problem}. Save it as .gpkg or .csv.")
+
+
+def _is_complete(path: Path, rows: int) -> bool:
+    """GDAL does not report a disk that fills as it closes a file, so look at the file itself."""
+    if path.suffix.lower() == ".xlsx":
+        return zipfile.is_zipfile(path)
+    if path.suffix.lower() == ".geojson":
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - 8))
+            return file.read().replace(b"\r", b"").endswith(b"\n]\n}\n")
+    heads, sizes = {}, {}
+    for suffix in (".shp", ".shx", ".dbf"):
+        with path.with_suffix(suffix).open("rb") as file:
+            heads[suffix], sizes[suffix] = file.read(28).ljust(28, b"\xff"), file.seek(0, 2)
+    records, start, width = struct.unpack_from("<IHH", heads[".dbf"], 4)
+    return (
+        records == rows
+        and sizes[".dbf"] - start - rows * width in (0, 1)  # an end mark is optional
+        and sizes[".shx"] == 100 + 8 * rows
+        and sizes[".shp"] == 2 * int.from_bytes(heads[".shp"][24:], "big")
+    )

@@ -56,10 +56,6 @@ def convert(source: Path, target: Path, kind: str, options: Mapping[str, str]) -
     """Copy a file's only layer to another format."""
     columns, shapes, crs = read(source, None)
     with _pyogrio(OSError) as pyogrio:
-        if kind == "ESRI Shapefile":  # it has no field type for a time of day
-            for name, values in columns.items():
-                if values.dtype == "datetime64[s]":
-                    columns[name] = np.where(np.isnat(values), None, values.astype(str))
         pyogrio.raw.write(
             target,
             shapes,
