@@ -137,7 +137,7 @@ def annualhazard(
     reach the threshold. From it follow the return period in years, the chance within the chosen
     years, and the load at any return periods given. Sites get all of these as tables, and their
     hazard split by volcano and VEI. The limits carry the uncertainty of the eruption rates and
-    sampling error, but not errors in the model. They extend the interval of Fay and Feuer (1997).
+    sampling error, but not errors in the model. They extend the Fay-Feuer interval.
 
     Eruptions in RATES that have no scenario are listed, and make the result a lower bound. Ground
     beyond a scenario's grid adds nothing to the estimate, and that scenario's rate times its

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..eruptions.posterior import ONE_ERUPTION, ROWS
+from ..eruptions.posterior import ONE_ERUPTION, OVERSTATES, ROWS
 from ..eruptions.study import Study
 from . import styles
 from .figures import COLOURS, log_axis, new_figure, plain
@@ -59,6 +59,8 @@ def frequency_page(study: Study, fields: Mapping[str, np.ndarray], order: np.nda
             f"{years:g} years. One of VEI 4 or more begins there about once in "
             f"{once_in(mean[2:, top].sum())} years."
         )
+    if study.options.model == "hayes2022":
+        page.text(OVERSTATES)
     if erupting.any():
         page.text(
             f"Erupting when the record ends: {'; '.join(names[order[erupting[order]]])}. The "

@@ -40,7 +40,7 @@ class Mixture(NamedTuple):
         return step * (np.arange(len(step))[:, None] == weightiest)
 
     def limits(self, p: np.ndarray, squares: np.ndarray, step: np.ndarray) -> np.ndarray:
-        """The rate and its lower and upper limit: Fay and Feuer's (1997) if rates are known."""
+        """The rate and its lower and upper limit: the Fay-Feuer interval if rates are known."""
         rate, variance = self.moments(p, squares)
         extra = self.added(step)
         raised, spread = self.moments(p + extra, squares + extra**2)
