@@ -6,7 +6,7 @@ test [ARGS]  run the tests; ARGS go to pytest
 qgis         open the desktop with the plugin loaded
 run CMD...   run a command in the environment, with the plugin enabled
 lint         ruff, mypy and the Qt 6 check
-bench [ARGS] time volcprob beside its peers
+bench [ARGS] time volcprob beside its peers; try --help
 zip [FILE]   write dist/volcprob.zip from the files that git tracks
 """
 
@@ -31,6 +31,7 @@ asyncio.run(main(*sys.argv[1:]))
 ACTIVATE = (
     'for s in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$s" >/dev/null; done; exec "$@"'
 )
+QT6_CHECK = "flake8 --select QGS103,QGS104,QGS4 ui processing_algs"
 
 
 def build() -> None:
@@ -68,19 +69,23 @@ def run(*command: str, screen: bool = False) -> int:
         "QGIS_PLUGINPATH": str(PLUGINS),
         "QGIS_CUSTOM_CONFIG_PATH": str(PROFILES),
     }
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # users have bytecode, and start-up is timed
     if not screen:
         env.setdefault("QT_QPA_PLATFORM", "offscreen")
     return subprocess.run(["bash", "-c", ACTIVATE, "dev.py", *command], env=env).returncode
 
 
+def pip(*args: str) -> int:
+    return run("python", "-m", "pip", "install", "-q", "--root-user-action=ignore", *args)
+
+
 def lint() -> int:
-    checks = ("ruff check .", "ruff format --check .", "mypy -p volcprob")
-    return max(run(*check.split()) for check in checks)
+    checks = ("ruff check .", "ruff format --check .", "mypy -p volcprob", QT6_CHECK)
+    return pip("flake8-qgis>=2") or max(run(*check.split()) for check in checks)
 
 
 def bench(*args: str) -> int:
-    peers = run("python", "-m", "pip", "install", "-q", "-r", "benchmarks/requirements.txt")
-    return peers or run("python", "benchmarks/speed.py", *args)
+    return pip("-r", "benchmarks/requirements.txt") or run("python", "benchmarks/speed.py", *args)
 
 
 def archive(name: str = "dist/volcprob.zip") -> int:
@@ -102,7 +107,7 @@ def main(name: str = "", *args: str) -> int:
         case "demo":
             return run("python", "-m", "volcprob.processing_algs.demo", *args or ["demo-output"])
         case "test":
-            return run("python", "-m", "pytest", *args or ["-n", "2"])
+            return run("python", "-m", "pytest", *args or ["-n", "2", "--dist", "loadgroup"])
         case "qgis":
             return run("qgis", "--profiles-path", str(PROFILES), *args, screen=True)
         case "lint":

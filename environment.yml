@@ -17,7 +17,6 @@ dependencies:
   - h5py
   - python-zlib-ng
   - geopandas
-  - openpyxl
   - click
   - distributed
   # Tests and checks
@@ -26,5 +25,6 @@ dependencies:
   - pytest-xdist
   - hypothesis
   - arviz
+  - openpyxl
   - ruff
   - mypy

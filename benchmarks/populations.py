@@ -1,4 +1,4 @@
-"""Populations with known answers, and the ways of sampling them that coverage.py tries."""
+"""Populations with known answers, and the ways of sampling them that interval_coverage.py tries."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -49,7 +49,7 @@ def definitions(item: Input) -> list[Any]:
         others.append(
             core.QgsProcessingParameterFile(
                 f"{name}_FILE",
-                tr("…or as a file that QGIS cannot open, such as a GVP download"),
+                tr("…or as a file that QGIS cannot open"),
                 optional=True,
             )
         )

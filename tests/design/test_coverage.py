@@ -17,7 +17,7 @@ FOLDER = Path(__file__).resolve().parents[2] / "benchmarks"
 def script():
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(FOLDER)
-        names = runpy.run_path(str(FOLDER / "coverage.py"))
+        names = runpy.run_path(str(FOLDER / "interval_coverage.py"))
     return names | {"sets": names["simulated"]()}
 
 

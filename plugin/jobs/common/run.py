@@ -9,6 +9,7 @@ from ...errors import InputError, listing
 from ...feedback import Feedback
 from ...formats.grid import Grid
 from ...formats.maps import Map
+from ...formats.tables.geopackage import refuse_losing_layers
 from ...formats.tables.table import Table
 from ...report.page import Page
 from ...report.styles import Style
@@ -76,6 +77,8 @@ class Run:
         self._files = [path for path in targets.values() if path is not None]
         if len({path.resolve() for path in self._files}) < len(self._files):
             raise InputError("Two outputs have the same file name. Give each its own.")
+        for path in self._files:
+            refuse_losing_layers(path)
 
     def wants(self, *names: str) -> bool:
         return any(name in self._targets for name in names)
@@ -137,7 +140,7 @@ class Run:
         self.feedback.check()
         self.result.outputs[name] = table
         if path := self._staged(name):
-            write_table(path, table, self.about)
+            write_table(path, table, self.about, self.feedback)
         sample = None if table.geometry is None else next(filter(None, table.geometry), None)
         self.result.titles[name] = title or self._outputs[name].label
         if style and sample:

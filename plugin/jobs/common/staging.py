@@ -10,6 +10,7 @@ from ...errors import InputError
 
 # What readers keep beside a file. Left from an earlier result, they would misdescribe the new one.
 STALE = (".aux.xml", ".ovr", "-wal", "-shm")
+STALE_SHAPEFILE = (".qix", ".sbn", ".sbx", ".prj")
 
 
 class Staging:
@@ -31,6 +32,8 @@ class Staging:
                 files = sorted(folder.iterdir())
                 earlier = Path(tempfile.mkdtemp(dir=folder))
                 old = {home / (file.name + end) for file in files for end in ("", *STALE)}
+                shapefiles = (home / file.name for file in files if file.suffix == ".shp")
+                old |= {path.with_suffix(end) for path in shapefiles for end in STALE_SHAPEFILE}
                 moves = [(path, earlier / path.name) for path in old if path.is_file()]
                 for source, target in moves + [(file, home / file.name) for file in files]:
                     source.replace(target)
