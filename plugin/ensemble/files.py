@@ -4,7 +4,7 @@ import filecmp
 import os
 import re
 from collections.abc import Iterable, Sequence
-from glob import glob
+from glob import escape, glob
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,7 +83,7 @@ def _given(items: Sequence[str], feedback: Feedback) -> tuple[list[File], list[s
     """Files and folders that are named, or that match a pattern."""
     paths = []
     for item in items:
-        matches = [item] if os.path.lexists(item) else glob(item, recursive=True)
+        matches = [item] if os.path.lexists(item) else _matches(Path(item))
         if not matches:
             raise InputError(f"No file or folder matches {item}. Check the path.")
         paths += matches
@@ -96,6 +96,12 @@ def _given(items: Sequence[str], feedback: Feedback) -> tuple[list[File], list[s
         elif len(paths) == 1 or _may_be_output(name):
             files.append(File(folder, name, _kind(text, name), _identity(text)))
     return files, folders
+
+
+def _matches(pattern: Path) -> list[str]:
+    """Brackets in the names of existing folders are not part of the pattern."""
+    root = next((folder for folder in pattern.parents if os.path.isdir(folder)), Path())
+    return glob(str(Path(escape(str(root)), pattern.relative_to(root))), recursive=True)
 
 
 def _may_be_output(name: str) -> bool:

@@ -176,5 +176,10 @@ def _page(lead: str, notes: dict[str, list[str]], findings: list[Finding]) -> Pa
         for text in texts:
             page.text(text)
     for finding in findings:
-        page.heading(finding.name).facts(finding.facts)
+        by_level = {key: text for key, text in finding.facts.items() if " at " in key}
+        facts = {key: text for key, text in finding.facts.items() if key not in by_level}
+        page.heading(finding.name).facts(facts)
+        if by_level:
+            labels, _, levels = zip(*(key.partition(" at ") for key in by_level), strict=True)
+            page.table({"Level": levels, labels[0].capitalize(): list(by_level.values())})
     return page

@@ -44,10 +44,11 @@ def test_netcdf_layers(process, data, tmp_path):
     assert ((chance == 1).sum(), (chance == 0).sum()) == (9, 1087)
 
 
-def test_describe(process, data, tmp_path):
+def test_describe(process, data, tmp_path, capfd):
     report = tmp_path / "report.html"
     found = process("describe", ENSEMBLE_FILE=data / "tephra2/krakatau_vei4_400.nc", REPORT=report)
     assert found["N_MEMBERS"] == 400
+    assert "HDF5-DIAG" not in capfd.readouterr().err
     assert "to 4998.5" in found["SUMMARY"]
     assert "EPSG:32748" in report.read_text("utf-8")
 

@@ -47,6 +47,7 @@ def test_a_folder_as_people_keep_it(driver, runs, monkeypatch):
     monkeypatch.delattr(drivers.rasters, "Raster")  # listing opens nothing in GDAL
     said = []
     assert names(runs, said) == ["m001", "m002", "m003", "m004"]
+    assert names(runs / "m*") == ["m001", "m002", "m003", "m004"]
     assert not said
     with pytest.raises(InputError, match="results of this plugin"):
         names(runs / "results")

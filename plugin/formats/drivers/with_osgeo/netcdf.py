@@ -1,7 +1,8 @@
 """NetCDF through GDAL's multidimensional API, which leaves axes and values as they are stored."""
 
+import ctypes
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from threading import RLock
 from typing import IO, Any
@@ -33,6 +34,7 @@ class Dataset:
         self._path = path
         self._bytes: IO[bytes] | None = None
         with LOCK, settings():
+            _quieten_hdf5()
             # Without the prefix GDAL passes over CDF-5, and NetCDF-4 under another extension.
             self._file = checked(gdal.OpenEx, f'NETCDF:"{path.absolute()}"', flags, ["netCDF"])
             root = checked(self._file.GetRootGroup)
@@ -81,6 +83,20 @@ class Dataset:
         self._bytes = self._bytes or self._path.open("rb", buffering=0)
         self._bytes.seek(block.GetOffset())
         return Chunk(self._bytes.read(size), SHUFFLED in filters)
+
+
+def _quieten_hdf5() -> None:
+    """libnetcdf 4.9.0 silences HDF5 on one thread only; others print 100 false errors a file."""
+    if library := _threaded_hdf5():
+        library.H5Eset_auto2(ctypes.c_int64(0), None, None)
+
+
+@cache
+def _threaded_hdf5() -> ctypes.CDLL | None:
+    library, threaded = ctypes.CDLL(gdal._gdal.__file__), ctypes.c_uint(0)
+    if hasattr(library, "H5is_library_threadsafe"):
+        library.H5is_library_threadsafe(ctypes.byref(threaded))
+    return library if threaded.value else None
 
 
 def _variable(array: gdal.MDArray) -> Variable:
