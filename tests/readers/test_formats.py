@@ -1,5 +1,6 @@
 """The text and binary readers, on layouts that the real files do not cover."""
 
+import re
 import tracemalloc
 
 import numpy as np
@@ -129,6 +130,15 @@ def test_name_deposits_add_up_only_if_each_is_for_its_own_period(driver, tmp_pat
     np.testing.assert_allclose(members(tmp_path / "a", time="sum")[1][0], FIELDS[:2].sum(0), 1e-6)
     with pytest.raises(InputError, match="use last"):
         members(tmp_path / "b", time="sum")
+
+
+def test_name_newer_layout_without_indices(opened, data, tmp_path):
+    path = data / "name/NAMEIII_field.txt"
+    head, _, rows = path.read_text().partition("Fields:")
+    head = re.sub(r"(preliminary cols: *)4", r"\g<1>2", head)
+    cut = "\n".join(line.split(",", 2)[-1] for line in rows.split("\n"))
+    bare = write_text(tmp_path / "a.txt", f"{head}Fields:{cut}")
+    np.testing.assert_array_equal(*(field(opened(p, "Deposition")) for p in (bare, path)))
 
 
 def test_name_rows_out_of_line(opened, tmp_path):
