@@ -101,7 +101,7 @@ def amended(file: Any, product: Product) -> Product:
     if FALL3D_STATISTIC.fullmatch(name):
         reason = (
             f"{name} is a statistic of FALL3D's ensemble, not its members. Use the members' own "
-            "folders, or have PosEns write the members (POSTPROCESS_MEMBERS = yes)."
+            "folders, or have PosEns write the members too."
         )
         return refused(name, reason)._replace(auxiliary=True)
     if model(file) == "ASH3D" and name in ASH3D_ARRIVALS:
