@@ -65,12 +65,14 @@ def ours(name: str, data: Path, out: Path, in_qgis: bool):
     """A job that gives the workload's result in the peer's terms.
 
     It writes the three maps that the peer writes. W4 also writes limits and a status, which the
-    peer has not. W5 stops at the table in memory, as the peer does, so it runs as Python.
+    peer has not. W5 starts and stops in memory, as the peer does, so it runs as Python.
     """
+    from volcprob.plugin.formats.tables.reading import as_table
     from volcprob.plugin.jobs import load_tool
 
     tool, values = job_of(name, data)
     if name == "W5":
+        values["sites"] = as_table(values["sites"])
         run = partial(load_tool(tool).execute, values, {"output": None}, volcprob.Feedback())
         return run, lambda result: np.asarray(result.output["n_exceed"]).reshape(-1, 50).T
     wanted = (
@@ -267,7 +269,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--memory-of", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    warnings.simplefilter("ignore", DeprecationWarning)
+    warnings.showwarning = lambda *args, **more: None  # the peers' libraries have much to say
     with tempfile.TemporaryDirectory() as out:
         limit_open_files(256)
         if args.memory_of:

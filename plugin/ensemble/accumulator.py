@@ -85,8 +85,13 @@ class Tally:
         counters += mask.view(np.uint8)
 
     def merge(self, other: "Tally") -> None:
-        earlier = np.add(other.total(), 0 if self._earlier is None else self._earlier, dtype="u4")
-        self._earlier = earlier
+        if other._earlier is None and self._added + other._added <= 255:
+            self._recent += other._recent
+            self._added += other._added
+        else:
+            self._earlier = np.add(
+                other.total(), 0 if self._earlier is None else self._earlier, dtype="u4"
+            )
 
     def total(self) -> np.ndarray:
         return self._recent if self._earlier is None else self._earlier + self._recent

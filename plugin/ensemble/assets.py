@@ -47,7 +47,7 @@ def polygon_pieces(
     assets: Table, amounts: np.ndarray, grid: Grid, fine: bool, feedback: Feedback
 ) -> Iterator[Pieces]:
     """Each value is spread evenly over its polygon. `fine` pieces follow borders more closely."""
-    edges = on_grid_longitudes(polygon_edges(assets, grid_crs(grid)), grid)
+    edges = outlines = on_grid_longitudes(polygon_edges(assets, grid_crs(grid)), grid)
     low, high = edges.bounds()
     boxes = box_sizes(_in_cells(edges, grid, 1), np.array([grid.cols, grid.rows]))[1].prod(0).sum()
     split = int(np.clip(np.sqrt(MOST_PIECES / max(boxes, 1)), 1, 64)) if fine else 1
@@ -65,9 +65,33 @@ def polygon_pieces(
         yield Pieces(x, y, amounts[row] * area / areas[row], cell, row)
     # What is left lies off the grid, unless the polygon is too small to have an area.
     row = np.flatnonzero(placed < 1 - 1e-9)
-    x, y = (low + high)[:, row] / 2
+    left, (x, y) = amounts * (1 - placed), (low + high)[:, row] / 2
     cell = np.where(areas[row] < 1e-6, cell_numbers(x, y, grid), -1)
-    yield Pieces(x, y, amounts[row] * (1 - placed[row]), cell, row)
+    if fine:
+        beyond = _beyond(outlines, row[cell < 0], left, grid)
+        yield beyond
+        left[beyond.row] = 0
+    yield Pieces(x, y, left[row], cell, row)
+
+
+def _beyond(edges: Edges, rows: np.ndarray, amounts: np.ndarray, grid: Grid) -> Pieces:
+    """These polygons' parts off the grid, each on a lattice of its own, to find their districts."""
+    side = int(np.clip(np.sqrt(BATCH / max(len(rows), 1)), 1, 64))
+    low, high = edges.bounds()
+    step, mine = np.maximum(high - low, 1e-9) / side, np.isin(edges.owner, rows)
+    owner = edges.owner[mine]
+    start, end = ((points[:, mine] - low[:, owner]) / step[:, owner] for points in edges[:2])
+    row, place, area = coverage(Edges(start, end, owner, edges.count), np.array([side, side]))
+    x, y = low[:, row] + (place + 0.5) * step[:, row]
+    off = cell_numbers(x, y, grid) < 0
+    row, area = row[off], area[off]
+    return Pieces(
+        x[off],
+        y[off],
+        amounts[row] * area / np.bincount(row, area)[row],
+        np.full(len(row), -1),
+        row,
+    )
 
 
 def raster_pieces(path: Path, grid: Grid, feedback: Feedback) -> Iterator[Pieces]:

@@ -31,7 +31,7 @@ Method = Annotated[
         advanced=True,
     ),
 ]  # fmt: skip
-BLOCK = 32_768
+BLOCK = 8192
 
 
 class Chance(NamedTuple):
@@ -103,7 +103,7 @@ def chance_windows(
     crowded = len(ensemble) // 255  # strata large enough to outgrow their byte counters
     worker, shared = {
         "equal": (5, 8),
-        "stratified": (strata + 4 * min(strata, crowded), 2 * strata + 40),
+        "stratified": (strata + 4 * min(strata, crowded), 40),
         "relative": (20, 40),
         "likelihood": (28, 40),
     }[kind]

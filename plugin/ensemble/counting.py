@@ -1,19 +1,18 @@
 """Accumulators that count, or weigh, the members that reach each threshold."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from .accumulator import Cells, Tally
 from .thresholds import Thresholds
 
-CHUNK = 2**20  # comparisons at a time, so that their mask stays in cache
+CHUNK = 2**21  # comparisons at a time, so that their mask stays in cache
 
 
 def reaches(values: np.ndarray, thresholds: Thresholds) -> np.ndarray:
     """A mask with thresholds as its first axis, compared in the data's own precision."""
-    levels = thresholds.values
-    if levels.dtype != values.dtype:
-        levels = in_precision(levels, values.dtype)
-    levels = levels.reshape(-1, *[1] * values.ndim)
+    levels = _levels(np.asarray(thresholds.values, float).tobytes(), values.dtype, values.ndim)
     return values <= levels if thresholds.arrival else values >= levels
 
 
@@ -30,6 +29,12 @@ def in_precision(levels: np.ndarray, dtype: np.dtype) -> np.ndarray:
     limits = np.finfo(dtype)
     least = np.where(levels > 0, limits.smallest_subnormal, limits.min)
     return np.clip(levels, least, limits.max).astype(dtype)
+
+
+@lru_cache(64)
+def _levels(doubles: bytes, dtype: np.dtype, ndim: int) -> np.ndarray:
+    """Worked out once, not for every member."""
+    return in_precision(np.frombuffer(doubles), dtype).reshape(-1, *[1] * ndim)
 
 
 def _needed(cells: Cells, thresholds: Thresholds) -> slice:
@@ -51,7 +56,8 @@ class Counts:
         width = CHUNK // len(counters) + 1
         for start in range(span.start, span.stop, width):
             part = slice(start, min(start + width, span.stop))
-            counters[:, part] += reaches(cells.values[part], self.thresholds).view(np.uint8)
+            counted = counters[:, part]
+            counted += reaches(cells.values[part], self.thresholds).view(np.uint8)
         self.members += 1
         if cells.gaps is not None:
             self._gaps = self._gaps or Tally(len(cells.gaps))

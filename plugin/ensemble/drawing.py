@@ -43,7 +43,7 @@ def draw_starts(
     groups: np.ndarray,
     sizes: np.ndarray,
     hours: np.ndarray,
-    rng: np.random.Generator,
+    rng: "np.random.Generator",
 ) -> tuple[np.ndarray, np.ndarray]:
     """The catalogue's rows and their start times: `sizes` of them from each group of dates.
 

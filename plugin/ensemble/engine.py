@@ -1,6 +1,7 @@
 """The one engine: members stream through an accumulator, on threads or on a cluster."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import partial, reduce
 from typing import Any, TypeVar
 
@@ -9,17 +10,16 @@ import numpy as np
 from ..feedback import Feedback
 from ..formats.grid import Grid
 from ..formats.product import Plane, Product
-from ..threads import in_parallel, shared_out, workers
+from ..threads import shared_out, turns, workers
 from .accumulator import Accumulator, Cells, Nothing, Stack
 from .ensemble import Ensemble
 from .gaps import GapAudit, ambiguous_gaps
 from .interleaved import unstacked
 from .sites import Probe
+from .steps import has_gaps
 
 BUDGET = 280 * 2**20  # bytes for windows of data; libraries and GDAL's caches need the rest
-BLOCK = 2**18  # values that a per-cell statistic gets at once, so that they stay in cache
 A = TypeVar("A", bound=Accumulator)
-Statistic = Callable[[np.ndarray], Mapping[str, np.ndarray]]
 
 
 def windows(ensemble: Ensemble, worker_bytes: float, shared_bytes: float = 0) -> list[slice]:
@@ -34,7 +34,7 @@ def windows(ensemble: Ensemble, worker_bytes: float, shared_bytes: float = 0) ->
     fit = max(1, int(BUDGET / row_bytes))
     height = -(-grid.rows // -(-grid.rows // fit))  # equal windows, with no sliver at the end
     strip = grid.strip_rows if isinstance(grid, Grid) else 1
-    if strip <= fit < grid.rows:  # an output strip that is written twice wastes space
+    if strip <= fit < grid.rows / 8:  # output strips that are written twice waste space
         height = min(-(-height // strip), fit // strip) * strip
     return [slice(top, min(top + height, grid.rows)) for top in range(0, grid.rows, height)]
 
@@ -64,57 +64,17 @@ def accumulate(
     return total
 
 
-def by_cell(
-    ensemble: Ensemble, statistic: Statistic, feedback: Feedback, result_bytes: float = 0
-) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
-    """A statistic that needs all the members of a cell at once, window by window.
-
-    `statistic` gets a (cells, members) array, NaN in the gaps, which it may sort in place. It
-    returns arrays whose last axis is cells, `result_bytes` in all per cell, and must be picklable.
-    """
-    dtype = precision(ensemble)
-    spans = windows(ensemble, 0, len(ensemble) * dtype.itemsize + 2 * result_bytes)
-    if ensemble.reading.scheduler:
-        from .cluster import by_windows
-
-        task = partial(_window_statistic, ensemble.alone(), statistic, dtype)
-        yield from by_windows(ensemble.reading.scheduler, task, spans, feedback)
-    else:
-        for rows, step in feedback.each(spans):
-            yield rows, _window_statistic(ensemble, statistic, dtype, rows, step)
-
-
 def stack(ensemble: Ensemble, where: slice | Probe, feedback: Feedback) -> np.ndarray:
     """The (members, cells) values of a window or of sites. The caller keeps them within budget."""
-    return _stacked(ensemble.alone(), precision(ensemble), where, feedback)
+    values = np.zeros((len(ensemble), _cell_count(ensemble, where)), precision(ensemble))
+    accumulate(ensemble.alone(), lambda cells: Stack(values), where, feedback)
+    return values
 
 
 def precision(ensemble: Ensemble) -> np.dtype:
     """The type that the members' values have, going by the first."""
     first = [ensemble.read(i, product, slice(0, 1)) for i, product in ensemble.products([0])]
     return first[0].values.dtype
-
-
-def _stacked(
-    ensemble: Ensemble, dtype: np.dtype, where: slice | Probe, feedback: Feedback
-) -> np.ndarray:
-    values = np.zeros((len(ensemble), _cell_count(ensemble, where)), dtype)
-    accumulate(ensemble, lambda cells: Stack(values), where, feedback)
-    return values
-
-
-def _window_statistic(
-    ensemble: Ensemble, statistic: Statistic, dtype: np.dtype, rows: slice, feedback: Feedback
-) -> dict[str, np.ndarray]:
-    values = _stacked(ensemble, dtype, rows, feedback.part(0, 0.7))
-    width = max(16, BLOCK // len(ensemble))
-
-    def block(start: int) -> Mapping[str, np.ndarray]:
-        feedback.check()
-        return statistic(values[:, start : start + width].T.copy())
-
-    blocks = in_parallel(block, range(0, values.shape[1], width))
-    return {name: np.concatenate([b[name] for b in blocks], axis=-1) for name in blocks[0]}
 
 
 def _cell_count(ensemble: Ensemble, where: slice | Probe) -> int:
@@ -133,34 +93,56 @@ def _fold(
     """One worker's share."""
     size = _cell_count(ensemble, where)
     total, audit = make(size), GapAudit(size)
-    for index, product in ensemble.products(indices):
-        cells = _cells(ensemble, index, product, where, check)
+
+    def add(index: int, plane: Plane) -> None:
+        cells = _cells(plane, ensemble.reading.missing == "zero")
         total.add(index, cells)
         audit.add(index, cells)
+
+    # Only the GeoTIFF reader makes many short calls, and knows when to stand aside.
+    with (
+        turns.taken()
+        if ensemble.members[0].producer == "raster" and ensemble.members[0].paths
+        else nullcontext()
+    ):
+        for index, product in ensemble.products(indices):
+            turns.aside(add, index, _plane(ensemble, index, product, where, check))
     return total, audit
 
 
-def _cells(
+def _plane(
     ensemble: Ensemble,
     index: int,
     product: Product,
     where: slice | Probe,
     check: Callable[[], None],
-) -> Cells:
-    as_zero = ensemble.reading.missing == "zero"
-    if isinstance(where, Probe):
-        read = partial(ensemble.read, index, product, check=check)
-        plane = Plane(where.sample(lambda rows: read(rows).values, as_zero)[None])
-    else:
-        plane = ensemble.read(index, product, where, check)
-    first, last, _ = plane.live.indices(len(plane.values))
-    width = plane.values.shape[1]
-    values, live = plane.values.reshape(-1), slice(first * width, max(first, last) * width)
-    lowest = values[live].min(initial=0)  # the cheapest way to find a NaN
-    if lowest == lowest:
+) -> Plane:
+    if not isinstance(where, Probe):
+        return ensemble.read(index, product, where, check)
+    read = partial(ensemble.read, index, product, check=check)
+    return Plane(
+        where.sample(lambda rows: read(rows).values, ensemble.reading.missing == "zero")[None]
+    )
+
+
+def _cells(plane: Plane, gaps_as_zero: bool) -> Cells:
+    height, width = plane.values.shape
+    values = plane.values.reshape(-1)
+    first, last, _ = plane.live.indices(height)
+    gapless = plane.gapless
+    if not gapless and last - first == height > 1 and values[0] == 0:
+        # One pass finds the dry rows and rules out NaN, whose bits lie above those of infinity.
+        bits = values.view(f"u{values.itemsize}").reshape(height, width).max(1)
+        wet = np.flatnonzero(bits)
+        first, last = (int(wet[0]), int(wet[-1]) + 1) if len(wet) else (0, 0)
+        gapless = bits.max() <= np.array(np.inf, values.dtype).view(bits.dtype)
+    live = slice(first * width, max(first, last) * width)
+    if gapless or not has_gaps(values[live]):
         return Cells(values, live, None)
     gaps = np.isnan(values)
-    return Cells(np.where(gaps, 0, values), live, None) if as_zero else Cells(values, live, gaps)
+    return (
+        Cells(np.where(gaps, 0, values), live, None) if gaps_as_zero else Cells(values, live, gaps)
+    )
 
 
 def _merged(total: tuple[Any, ...], part: tuple[Any, ...]) -> tuple[Any, ...]:

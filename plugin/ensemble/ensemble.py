@@ -98,15 +98,17 @@ class Ensemble:
     def products(self, indices: Iterable[int]) -> Iterator[tuple[int, Product]]:
         """Each member's product, checked against the first. One run is open at a time."""
         with drivers.rasters.session(), ExitStack() as closing:
-            opened = None
+            opened = passed = None
             for index in indices:
                 member = self.members[index]
                 if member.paths != opened or not opened:
                     closing.close()
                     with naming(member):
                         product = open_product(member, self.reading.variable, closing)
-                        if member.paths:
+                        stated = (product.name, product.unit, product.members, id(product.grid))
+                        if member.paths and not (passed and stated == passed[0]):
                             self._check(member, _completed(product, self.reading))
+                            passed = stated, product.grid  # files with one header share a grid
                     opened = member.paths
                 yield index, product
 
@@ -186,7 +188,7 @@ def open_ensemble(source: Any, reading: Reading, feedback: Feedback) -> Ensemble
         quantity,
         plain,
         design,
-        product.block_rows,
+        product.block_rows if len(runs) == len(runs[0].paths) == 1 else 0,
     )
 
 

@@ -13,12 +13,12 @@ from ..feedback import Feedback
 from ..formats.maps import MARK
 from ..formats.producers import HEAD, identify, producer
 from ..formats.producers.raster import TIFF
+from ..formats.tiff_blocks import READ
 from . import filenames
 from .filenames import in_order, shape
 
 LAYER = re.compile(r'NETCDF:"?(.+?)"?:([^:"]+)', re.IGNORECASE)
 REMOTE = re.compile(r"[a-z]{2,}:/|^[/\\]+vsi", re.IGNORECASE)
-READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 OURS, EMPTY, OTHER, COLUMNS = "ours", "empty", "other", "columns"
 NOT_OUTPUT = (OURS, EMPTY, OTHER, COLUMNS)
 

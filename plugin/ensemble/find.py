@@ -24,8 +24,7 @@ class Choice(NamedTuple):
 def find_members(source: Any, reading: Reading, feedback: Feedback) -> list[Member]:
     """The runs in a folder, file, pattern or list of files, with any member axis unexpanded."""
     runs = find_runs(source, reading.sum_subfolders, feedback)
-    members = _members(runs, (reading.variable or "").strip())
-    return [members[0]._replace(sole=True)] if len(members) == 1 else members
+    return _members(runs, (reading.variable or "").strip())
 
 
 def _members(runs: list[ModelRun], variable: str) -> list[Member]:

@@ -23,7 +23,6 @@ class Member(NamedTuple):
     position: int | None = None  # along the file's member axis, if it has one
     array: np.ndarray | None = None  # instead of files
     variable: str | None = None  # in place of VARIABLE, where that served to choose the files
-    sole: bool = False  # whether its one file holds the whole ensemble
     added: bool = False  # whether several files add up, or else follow each other in time
 
     @property
@@ -65,9 +64,7 @@ def open_product(member: Member, variable: str | None, closing: ExitStack) -> Pr
         return choose_product(products, wanted)
 
     if len(member.paths) == 1 or member.producer in MANY_FILES:
-        product = without_seam(opened(member.paths, closing))
-        # Reading all the members at once works only within one file.
-        return product._replace(block_rows=0) if product.block_rows and not member.sole else product
+        return without_seam(opened(member.paths, closing))
     join = summed if member.added else in_series
     return without_seam(join(member.paths, lambda path, stack: opened([path], stack), closing))
 

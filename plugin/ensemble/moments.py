@@ -8,10 +8,13 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..stats.design import Design
 from ..stats.means import Mean, PowerSums, stratified_mean, weighted_mean
+from ..threads import in_parallel
 from .accumulator import Cells
 from .engine import accumulate
 from .ensemble import Ensemble
 from .sites import Probe
+
+BLOCK = 8192
 
 
 class Moments:
@@ -34,14 +37,23 @@ class Moments:
     def finish(self) -> Mean:
         sums = [group.sums() for group in self._groups]
         if self.design.kind == "stratified":
-            return stratified_mean(sums, self.design.frequencies)
+            # In blocks, because this takes many arrays of strata by cells.
+            def block(start: int) -> Mean:
+                cut = [
+                    PowerSums(*(a[start : start + BLOCK] if len(a) > 1 else a for a in s))
+                    for s in sums
+                ]
+                return stratified_mean(cut, self.design.frequencies)
+
+            blocks = in_parallel(block, range(0, max(1, len(sums[0].wx)), BLOCK))
+            return Mean(*map(np.concatenate, zip(*blocks, strict=True)))
         return weighted_mean(sums[0])
 
 
 def moment_bytes(design: Design) -> tuple[int, int]:
     """Per cell, for `windows`: in each worker, and to finish."""
     groups = len(design.names) if design.kind == "stratified" else 1
-    return 72 * groups + 24, 90 * groups + 120
+    return 40 * groups + 56, 120
 
 
 def means(ensemble: Ensemble, where: slice | Probe, feedback: Feedback) -> Mean:

@@ -55,6 +55,8 @@ class Probe(NamedTuple):
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """Results whose last axis is the sites inside, as floats for all sites with NaN outside."""
+        if self.inside.all():
+            return values.astype(float)
         spread = np.full((*values.shape[:-1], len(self.inside)), np.nan)
         spread[..., self.inside] = values
         return spread

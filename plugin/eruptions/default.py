@@ -43,7 +43,7 @@ def estimate(
     share, split = sizes.share(records), sizes.split(records)
     size, size_products = size_moments(share, split)
 
-    def draw(volcano: int, random: np.random.Generator, count: int) -> np.ndarray:
+    def draw(volcano: int, random: "np.random.Generator", count: int) -> np.ndarray:
         weight, shape, mean = rate[volcano]
         scheme = random.choice(len(weight), count, p=weight)
         total = random.gamma(shape[scheme], (mean / shape)[scheme])[:, None]

@@ -89,7 +89,7 @@ def estimate(
         found *= ((size > 0) * missing)[:, :, None]
         return np.concatenate([found.sum(1, keepdims=True), found], 1)
 
-    def draw(row: int, random: np.random.Generator, count: int) -> np.ndarray:
+    def draw(row: int, random: "np.random.Generator", count: int) -> np.ndarray:
         from scipy.special import ndtri
 
         if updated[row]:

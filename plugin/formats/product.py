@@ -17,6 +17,7 @@ class Plane(NamedTuple):
 
     values: np.ndarray
     live: slice = slice(None)
+    gapless: bool = False  # known to hold no NaN
 
 
 class Times(NamedTuple):

@@ -5,7 +5,9 @@ vouch for takes the ordinary read.
 """
 
 import os
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,26 +17,32 @@ CODECS = ("DEFLATE", "LZW", "ZSTD", "PACKBITS")  # whose blocks decode without t
 OVERRIDES = (".aux.xml", ".msk")  # sidecars that GDAL believes before the file itself
 WORLD_FILES = (".tfw", ".tifw", ".wld")
 
-# By kind of block, the bytes of one that GDAL has decoded to zeros.
-_empty: dict[tuple, bytes] = {}
+READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+
+# For each layout, the bytes of blocks that GDAL has decoded to zeros.
+_empty: dict["Layout", tuple[bytes, ...]] = {}
 
 
 class Pages:
-    """Small reads from a file, without a system call for each."""
+    """Small reads from a file, with as few system calls as can be: each hands Python to another
+    thread and waits to get it back."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._pages: dict[int, bytes] = {}
+    def __init__(self, path: str) -> None:
+        self._file = os.open(path, READ)
+        self.head = os.read(self._file, PAGE + LONGEST)
+        whole = len(self.head) < PAGE + LONGEST
+        self.size = len(self.head) if whole else os.fstat(self._file).st_size
+        self._pages = dict(enumerate([self.head, self.head[PAGE:]][: 1 + whole]))
 
-    def at(self, offset: int, size: int) -> bytes:
-        number, start = divmod(offset, PAGE)
+    def page(self, number: int) -> bytes:
+        """It runs on into the next by the longest block of interest."""
         if number not in self._pages:
-            self._file.seek(number * PAGE)
-            self._pages[number] = self._file.read(PAGE + LONGEST)
-        return self._pages[number][start : start + size]
+            os.lseek(self._file, number * PAGE, os.SEEK_SET)
+            self._pages[number] = os.read(self._file, PAGE + LONGEST)
+        return self._pages[number]
 
-    def head(self) -> bytes:
-        return self.at(0, PAGE)
+    def close(self) -> None:
+        os.close(self._file)
 
 
 class Layout(NamedTuple):
@@ -66,24 +74,32 @@ class Header(NamedTuple):
     pieces: tuple[tuple[int, bytes], ...]
 
     def fits(self, path: str, head: bytes) -> bool:
-        return all(head.startswith(piece, at) for at, piece in self.pieces) and not any(
-            os.path.exists(path + ending) for ending in OVERRIDES
-        )
+        same = all(head.startswith(piece, at) for at, piece in self.pieces)
+        return same and not any(os.access(path + ending, os.F_OK) for ending in OVERRIDES)
 
 
-def header_of(path: str, head: bytes, raster: Any, layout: Layout) -> Header | None:
-    """None unless everything that describes the file is in `head`."""
+def ask(
+    raster: Any, layout: Layout, what: str, blocks: range | tuple, band: int = 0
+) -> Iterator[int]:
+    """The "OFFSET" or "SIZE" of blocks numbered row by row. It is 0 for one never written."""
+    return (int(text or 0) for text in raster.tiff_items(_names(what, blocks, layout.across), band))
+
+
+@lru_cache(256)
+def _names(what: str, blocks: range | tuple, across: int) -> list[str]:
+    return [f"BLOCK_{what}_{block % across}_{block // across}" for block in blocks]
+
+
+def header_of(path: str, pages: Pages, raster: Any, layout: Layout) -> Header | None:
+    """None unless everything that describes the file lies before its pixels."""
     count = layout.down * layout.across
-    blocks = [divmod(index, layout.across) for index in (*range(min(count, 3)), count - 1)]
-    offsets = [raster.block_offset(*block) for block in blocks]
-    sizes = [raster.block_size(*block) for block in blocks]
-    sidecars = [path + end for end in OVERRIDES] + [
-        os.path.splitext(path)[0] + e for e in WORLD_FILES
-    ]
-    if not 0 < offsets[0] <= len(head) or offsets[-1] + sizes[-1] != os.path.getsize(path):
+    blocks = (*range(min(count, 3)), count - 1)
+    offsets, sizes = (list(ask(raster, layout, what, blocks)) for what in ("OFFSET", "SIZE"))
+    if not 0 < offsets[0] <= len(pages.head) or offsets[-1] + sizes[-1] != pages.size:
         return None
-    head = head[: offsets[0]]
+    head, stem = pages.head[: offsets[0]], os.path.splitext(path)[0]
     tables = [_table(head, numbers[:-1], count) for numbers in (offsets, sizes)[count == 1 :]]
+    sidecars = [path + end for end in OVERRIDES] + [stem + end for end in WORLD_FILES]
     if None in tables or any(map(os.path.exists, sidecars)):
         return None
     edges = [0, *sorted(edge for table in tables if table for edge in table), len(head)]
@@ -104,33 +120,42 @@ def _table(head: bytes, first: list[int], count: int) -> tuple[int, int] | None:
 
 def live_rows(raster: Any, pages: Pages, layout: Layout, rows: slice) -> slice:
     """These rows, less the blocks at either end whose bytes prove that they hold only zeros."""
-    first, last = rows.start // layout.block_rows, (rows.stop - 1) // layout.block_rows
+    known, across, height = _empty.get(layout), layout.across, layout.block_rows
+    if not known:
+        return rows
 
-    def empty(row: int) -> bool:
-        for col in range(layout.across):
-            known = _empty.get((layout, row == layout.down - 1, col == layout.across - 1))
-            if not known or pages.at(raster.block_offset(row, col), len(known)) != known:
-                return False
-        return True
+    def empty_rows(blocks: range) -> int:
+        number, page = -1, b""
+        for count, offset in enumerate(ask(raster, layout, "OFFSET", blocks)):
+            if offset // PAGE != number:
+                page = pages.page(number := offset // PAGE)
+            if not page.startswith(known, offset % PAGE):
+                return count // across
+        return len(blocks) // across
 
-    while first <= last and empty(first):
-        first += 1
-    while first < last and empty(last):
-        last -= 1
-    top = min(rows.stop, max(rows.start, first * layout.block_rows))
-    return slice(top, max(top, min(rows.stop, (last + 1) * layout.block_rows)))
+    first, end = rows.start // height, -(-rows.stop // height)
+    first += empty_rows(range(first * across, end * across))
+    end -= empty_rows(range(end * across - 1, (first + 1) * across - 1, -1))
+    top = min(rows.stop, max(rows.start, first * height))
+    return slice(top, max(top, min(rows.stop, end * height)))
 
 
 def learn_empty(raster: Any, pages: Pages, layout: Layout, rows: slice, raw: np.ndarray) -> None:
-    """Remember the bytes of the outermost whole blocks in `raw`, if they decoded to zeros."""
-    height = layout.block_rows
-    last = layout.down - 1 if rows.stop == layout.rows else rows.stop // height - 1
-    for row in {-(-rows.start // height), last} if layout.codec in CODECS else ():
-        top, bottom = row * height, min((row + 1) * height, layout.rows)
-        if not rows.start <= top < bottom <= rows.stop or raw[top - rows.start, 0]:
-            continue
-        if not raw[top - rows.start : bottom - rows.start].any():
-            for col in {0, layout.across - 1}:
-                if 0 < (size := raster.block_size(row, col)) <= LONGEST:
-                    kind = (layout, row == layout.down - 1, col == layout.across - 1)
-                    _empty[kind] = pages.at(raster.block_offset(row, col), size)
+    """Remember the bytes of the first and last whole blocks in `raw`, if they decoded to zeros."""
+    height, width, known = layout.block_rows, layout.block_cols, _empty.get(layout, ())
+    short = layout.rows % height and width == layout.cols  # a last strip, which has its own bytes
+    if layout.codec not in CODECS or width > layout.cols:
+        return
+    for row in (-(-rows.start // height), (rows.stop - 1) // height):
+        top = row * height - rows.start
+        block = raw[max(top, 0) : top + height, :width]
+        # A tile's padding is not decoded, so it proves nothing about the same bytes elsewhere.
+        is_last_strip = short and rows.stop == layout.rows and row == layout.down - 1
+        whole = top >= 0 and (len(block) == height or is_last_strip)
+        if whole and block.tobytes() == bytes(block.nbytes) and len(known) < 8:
+            at, size = (
+                next(ask(raster, layout, w, (row * layout.across,))) for w in ("OFFSET", "SIZE")
+            )
+            if 0 < size <= LONGEST:
+                data = pages.page(at // PAGE)[at % PAGE :][:size]
+                known = _empty[layout] = tuple({*known, data})

@@ -1,19 +1,22 @@
 """Maps of the value that is reached with given probabilities."""
 
+from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from ..ensemble.engine import by_cell
+from ..ensemble.cellwise import BLOCK, Statistic, by_cell
 from ..ensemble.ensemble import Ensemble
 from ..ensemble.options import EnsembleInput
 from ..ensemble.thresholds import parse_numbers
 from ..errors import InputError
+from ..feedback import Feedback
 from ..parameters import Confidence, Param
 from ..report import styles
 from ..report.words import CONDITIONAL
 from ..stats import quantiles
+from ..stats.design import Design
 from .common.ensembles import load, map_grid, record_limits
 from .common.ranges import Range
 from .common.run import Output, Run
@@ -118,13 +121,21 @@ def _parsed(text: str) -> list[float]:
     return chosen
 
 
-def _windows(ensemble: Ensemble, chosen: list[float], alpha: float, feedback: Any) -> Any:
-    statistic = partial(_statistic, chosen, ensemble.design, alpha, ensemble.quantity.arrival)
-    return by_cell(ensemble, statistic, feedback, 16 * len(chosen))
+def _windows(
+    ensemble: Ensemble, chosen: list[float], alpha: float, feedback: Feedback
+) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
+    of = partial(_statistic, chosen, ensemble.design, alpha, ensemble.quantity.arrival)
+    block = BLOCK if ensemble.design.kind == "equal" else 2 * BLOCK  # bisection makes many calls
+    return by_cell(ensemble, Statistic(of, 16 * len(chosen), True, block), feedback)
 
 
 def _statistic(
-    chosen: list[float], design: Any, alpha: float, arrival: bool, values: np.ndarray
-) -> dict:
-    found = quantiles.value_at_probability(values, chosen, design, alpha, arrival)
-    return {name: result.astype(np.float32) for name, result in found._asdict().items()}
+    chosen: list[float],
+    design: Design,
+    alpha: float,
+    arrival: bool,
+    values: np.ndarray,
+    members: np.ndarray,
+) -> dict[str, np.ndarray]:
+    found = quantiles.value_at_probability(values, chosen, design, alpha, arrival, members)
+    return dict(zip(found._fields, np.array(found, np.float32), strict=True))

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ..ensemble.block_maxima import block_maxima, step_dates
-from ..ensemble.engine import by_cell
+from ..ensemble.cellwise import Statistic, by_cell
 from ..ensemble.ensemble import Ensemble, open_ensemble
 from ..ensemble.options import EnsembleInput
 from ..ensemble.thresholds import parse_numbers
@@ -110,7 +110,7 @@ def returnlevels(
     ranges = {name: Range() for name in ("value", "location", "scale")}
     counts, rarest = dict.fromkeys(TROUBLE, 0), chances.argmin()
     statistic = partial(_statistic, fitting, chances)
-    for rows, maps in by_cell(ensemble, statistic, run.feedback, 16 * len(chances) + 12):
+    for rows, maps in by_cell(ensemble, Statistic(statistic, 16 * len(chances) + 12), run.feedback):
         run.write(rows, maps)
         for name, seen in ranges.items():
             seen.include(maps[name])

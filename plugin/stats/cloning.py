@@ -25,7 +25,7 @@ def clone(
     every: int,
     dt: float,
     tilt: float,
-    rng: np.random.Generator,
+    rng: "np.random.Generator",
 ) -> Paths:
     """`advance` takes the states one step on, and returns them, their scores and what to keep."""
     count, log_z = len(states), 0.0

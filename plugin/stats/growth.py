@@ -24,7 +24,7 @@ def size_ladder(size: int) -> np.ndarray:
     return np.append(rungs[keep], size).astype(int)
 
 
-def fair_order(design: Design, rng: np.random.Generator) -> np.ndarray:
+def fair_order(design: Design, rng: "np.random.Generator") -> np.ndarray:
     """A random order of the members, whose every beginning keeps the strata's shares."""
     order = rng.permutation(design.size)
     if design.kind != "stratified" or design.stratum is None:

@@ -68,7 +68,7 @@ def pilot_deviations(
     return np.sqrt(np.where(known, (1 - doubt) * variances + doubt * pooled, pooled))
 
 
-def draw(rng: np.random.Generator, available: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+def draw(rng: "np.random.Generator", available: int, size: int) -> tuple[np.ndarray, np.ndarray]:
     """`size` of `available` items, none twice until all are used, and each one's earlier uses."""
     before, place = np.divmod(np.arange(size), available)
     return rng.choice(available, min(size, available), replace=False)[place], before

@@ -1,14 +1,14 @@
 """Confidence limits for k of n equally weighted members."""
 
-from statistics import NormalDist
-
 import numpy as np
 
 Limits = tuple[np.ndarray, np.ndarray]
 
 
 def z_score(alpha: float) -> float:
-    return NormalDist().inv_cdf(1 - alpha / 2)
+    from scipy.special import ndtri
+
+    return float(ndtri(1 - alpha / 2))
 
 
 def clopper_pearson(k: np.ndarray, n: np.ndarray, alpha: float) -> Limits:

@@ -6,11 +6,10 @@ of about 1e-5 at worst. Short ones, such as sites, get scipy's own values.
 """
 
 from functools import lru_cache
-from statistics import NormalDist
 
 import numpy as np
 
-LONG = 4096
+LONG = 256
 SPREADS, SHARES = 96, 48  # intervals of the table
 WIDEST = 1.5  # of sqrt(1/a + 1/b); an extra member keeps nearly every cell below this
 
@@ -62,15 +61,13 @@ def _looked_up(q: float, spread: np.ndarray, share: np.ndarray | float) -> np.nd
 @lru_cache(8)
 def _table(q: float) -> np.ndarray:
     """(logit quantile - ln(a/b)) / spread, which is smooth in spread and in share = b / (a + b)."""
-    from scipy.special import betaincinv
+    from scipy.special import betaincinv, ndtri
 
     spread = np.linspace(0, WIDEST, SPREADS + 1)[1:, None]
     share = np.linspace(0, 1, SHARES + 1).clip(1e-7, 1 - 1e-7)
     a, b = 1 / (spread**2 * share), 1 / (spread**2 * (1 - share))
     logit = np.log(betaincinv(a, b, q) / betaincinv(b, a, 1 - q))
-    coarse = np.vstack(
-        [np.full(SHARES + 1, NormalDist().inv_cdf(q)), (logit - np.log(a / b)) / spread]
-    )
+    coarse = np.vstack([np.full(SHARES + 1, ndtri(q)), (logit - np.log(a / b)) / spread])
     fine = _refining(SPREADS) @ coarse @ _refining(SHARES).T
     return np.pad(fine, (0, 1), "edge")
 

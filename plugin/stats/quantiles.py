@@ -4,6 +4,7 @@ Ranks count from the largest value, which has rank 1. Nothing is interpolated, s
 c exactly where the probability of reaching c is at least p.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -33,38 +34,39 @@ def value_at_probability(
     design: Design,
     alpha: float,
     arrival: bool = False,
+    members: np.ndarray | None = None,
 ) -> Quantiles:
     """From (cells, members) values with NaN gaps, which are overwritten.
 
     For arrival times, with +inf for never, it is the time by which ash has arrived with
-    probability p.
+    probability p. If `members` says whose values these are, all the others are 0.
     """
+    if members is not None and (arrival or design.kind == "likelihood" or not values.min() >= 0):
+        # The zeros would not simply rank last and complete the total, so put them back.
+        values, given = np.zeros((len(values), design.size), values.dtype), values
+        values[:, members], members = given, None
     if not arrival:
         np.negative(values, out=values)  # an ascending sort then ranks them, with the gaps last
     if design.kind == "equal":
         values.sort(axis=1)
-        n = _valid(values)
+        n = _valid(values) if members is None else np.array([design.size])
         ranks = _equal_ranks(n, tuple(probabilities), alpha)
     else:
-        tail = ranked(values, design)
+        tail = ranked(values, design, members)
         values, n = tail.values, tail.n
         ranks = tail.ranks(np.array(probabilities), alpha)
-    cells = np.arange(len(values))
-    found = values[cells, ranks.clip(1, np.maximum(n, 1)) - 1]
+    cells, held = np.arange(len(values)), np.clip(n, 1, values.shape[1])
+    found = np.where(ranks > held, 0, values[cells, ranks.clip(1, held) - 1])
     value, easy, hard = np.where((ranks >= 1) & (ranks <= n), found, np.nan)
     if arrival:
         # Beyond the members' range, ash could come at once, or never.
         lower, upper = np.where(ranks[2] == 0, 0, hard), np.where(np.isinf(easy), np.nan, easy)
     else:
-        floor = np.where(values[cells, np.maximum(n, 1) - 1] <= 0, 0, np.nan)  # none if signed
+        floor = np.where(values[cells, held - 1] <= 0, 0, np.nan)  # none if signed
         value, lower, upper = 0 - value, np.where(ranks[1] > n, floor, 0 - easy), 0 - hard
-    status = np.select(
-        [np.isnan(value), np.isinf(value) & arrival, np.isnan(upper)],
-        [UNRESOLVED, NOT_ARRIVED, NO_UPPER_LIMIT],
-        RESOLVED,
-    )
-    results = (np.where((n > 0) & np.isfinite(r), r, np.nan) for r in (value, lower, upper, status))
-    return Quantiles(*results)
+    status = np.where(np.isinf(value) & arrival, NOT_ARRIVED, NO_UPPER_LIMIT * np.isnan(upper))
+    results = np.array([value, lower, upper, np.where(np.isnan(value), UNRESOLVED, status)])
+    return Quantiles(*np.where((n > 0) & np.isfinite(results), results, np.nan))
 
 
 def members_for_upper_limit(probability: float, alpha: float) -> int:
@@ -72,82 +74,112 @@ def members_for_upper_limit(probability: float, alpha: float) -> int:
 
 
 class Tail(NamedTuple):
-    """Weighted members in rank order, with running sums over the top r for r = 0..n."""
+    """Weighted members in rank order, with running sums over the top r for r = 0, 1..."""
 
-    values: np.ndarray  # (cells, members), ascending
+    values: np.ndarray  # (cells, members), ascending; members that are 0 may be left off the end
     n: np.ndarray
     design: Design
-    p: np.ndarray  # (cells, members + 1)
-    squares: np.ndarray
-    largest: np.ndarray  # running for likelihood ratios; otherwise (cells, 1)
+    sums: np.ndarray  # (cells, members + 1): weights as the real part, their squares as imaginary
+    squares: np.ndarray  # by cell, over all the members
+    heaviest: np.ndarray  # likewise
+    heaviest_yet: np.ndarray | None  # running, for likelihood ratios
+
+    def chance(self, cell: np.ndarray, r: np.ndarray) -> np.ndarray:
+        """When just the top r members exceed."""
+        return np.minimum(self.sums[cell, r].real, 1)
+
+    def limit(self, cell: np.ndarray, r: np.ndarray, alpha: float, upper: bool) -> np.ndarray:
+        running, n, h = self.sums[cell, r], self.n[cell], self.heaviest[cell]
+        p, q1 = running.real, running.imag
+        if self.heaviest_yet is not None:
+            h = weighted.likelihood_step(self.heaviest_yet[cell, np.maximum(r - 1, 0)], h, r)
+            return weighted.likelihood_limits(p, np.maximum(q1 - p**2 / n, 0), h, alpha)[upper]
+        sums = weighted.Sums(np.where(r >= n, 1, p), q1, np.maximum(self.squares[cell] - q1, 0), h)
+        found = weighted.extra_member(sums, 1 - alpha / 2 if upper else alpha / 2)
+        return weighted.allowing_for(self.design.unsampled, (found, found))[upper]
 
     def limits(self, cell: np.ndarray, r: np.ndarray, alpha: float) -> Limits:
-        """Of the probability, when just the top r members exceed."""
-        p, q1, n = self.p[cell, r], self.squares[cell, r], self.n[cell]
-        if self.design.kind == "likelihood":
-            variance = np.maximum(q1 - p**2 / n, 0)
-            h = weighted.likelihood_step(self.largest[cell, r], self.largest[cell, 0], r)
-            return weighted.likelihood_limits(p, variance, h, alpha)
-        q0 = np.maximum(self.squares[cell, -1] - q1, 0)
-        sums = weighted.Sums(np.where(r >= n, 1, p), q1, q0, self.largest[cell, 0])
-        limits = weighted.weighted_limits(sums, sums.variance, "clopper-pearson", alpha)
-        return weighted.allowing_for(self.design.unsampled, limits)
+        return self.limit(cell, r, alpha, False), self.limit(cell, r, alpha, True)
 
     def ranks(self, probabilities: np.ndarray, alpha: float) -> np.ndarray:
         """Of the estimate, the lower limit and the upper limit, by (probability, cell)."""
-        p, cell = (
-            a.ravel() for a in np.broadcast_arrays(probabilities[:, None], np.arange(len(self.n)))
-        )
-        beyond, zero = self.n[cell] + 1, np.zeros(len(cell), int)
-        estimate = self._first(
-            cell, zero, beyond, lambda i, r: self.p[cell[i], r] >= p[i] * (1 - SLACK)
-        )
+        cell = np.tile(np.arange(len(self.n)), len(probabilities))
+        p = probabilities.repeat(len(self.n))
+        # The search ends at the first zero, if the rest are all zeros and must reach p.
+        beyond = np.minimum(self.n, self.values.shape[1]) + 1
+        if self.heaviest_yet is None:
+            dry = (self.values[:, -1] == 0) | (self.n > self.values.shape[1])
+            beyond = np.where(dry, np.count_nonzero(self.values < 0, axis=1) + 1, beyond)
+        beyond, zero = beyond[cell], np.zeros(len(cell), int)
+        estimate = _first(zero, beyond, lambda i, r: self.chance(cell[i], r) >= p[i] * (1 - SLACK))
         # For likelihood ratios, the limit with no exceedance says nothing about the top member.
-        start = zero + (self.design.kind == "likelihood")
-        lower = self._first(
-            cell, estimate, beyond, lambda i, r: self.limits(cell[i], r, alpha)[0] >= p[i]
+        start = zero + (self.heaviest_yet is not None)
+        lower = _first(
+            estimate, beyond, lambda i, r: self.limit(cell[i], r, alpha, False) >= p[i], True
         )
-        upper = self._first(
-            cell, start, estimate, lambda i, r: self.limits(cell[i], r, alpha)[1] >= p[i]
+        upper = _first(
+            start, estimate, lambda i, r: self.limit(cell[i], r, alpha, True) >= p[i], True
         )
-        estimate[self.p[cell, 1] > p * (1 + SLACK)] = 0
+        top = np.where(beyond > 1, self.chance(cell, zero + 1), self.heaviest[cell])
+        estimate[top > p * (1 + SLACK)] = 0
         upper[upper == start] = 0
         return np.reshape([estimate, lower, upper], (3, len(probabilities), -1))
 
-    def _first(
-        self,
-        cell: np.ndarray,
-        low: np.ndarray,
-        high: np.ndarray,
-        reached: Callable[..., np.ndarray],
-    ) -> np.ndarray:
-        """By bisection, the first rank from `low` to `high` that has `reached`, or else `high`."""
-        low, high = low.copy(), high.copy()
-        open_ = np.flatnonzero(low < high)
-        while len(open_):
-            middle = (low[open_] + high[open_]) // 2
-            yes = reached(open_, middle)
-            high[open_[yes]], low[open_[~yes]] = middle[yes], middle[~yes] + 1
-            open_ = open_[low[open_] < high[open_]]
-        return high
 
-
-def ranked(values: np.ndarray, design: Design) -> Tail:
-    """Sort each cell's (cells, members) values in ascending order, carrying their weights."""
-    order = values.argsort(axis=1)
-    ordered = np.take_along_axis(values, order, 1)
-    n = _valid(ordered)
+def ranked(values: np.ndarray, design: Design, members: np.ndarray | None = None) -> Tail:
+    """Sort each cell's values in ascending order, carrying their weights."""
+    ordered, order = _sorted(values)
+    if members is not None:  # no rank beyond the longest run of values other than 0 is needed
+        kept = max(1, int((ordered < 0).any(0).sum()))
+        ordered, order = ordered[:, :kept], order[:, :kept]
+    n = _valid(ordered) if members is None else np.full(len(values), design.size)
     if (n == design.size).all():
-        weights = design.member_weights[order]
+        weights = design.member_weights[None]
+        pairs = (weights + 1j * weights**2)[0, slice(None) if members is None else members].take(
+            order
+        )
     else:
-        weights = np.take_along_axis(_weights_without_gaps(~np.isnan(values), design), order, 1)
-    running = np.zeros((2, len(values), design.size + 1))
-    np.cumsum(weights, 1, out=running[0, :, 1:])
-    np.cumsum(weights**2, 1, out=running[1, :, 1:])
-    largest = weights.max(1, keepdims=True)
-    if design.kind == "likelihood":
-        largest = np.hstack([largest, np.maximum.accumulate(weights, 1)])
-    return Tail(ordered, n, design, running[0], running[1], largest)
+        weights = _weights_without_gaps(~np.isnan(values), design)
+        pairs = np.take_along_axis(weights + 1j * weights**2, order, 1)
+    sums = np.empty((len(values), order.shape[1] + 1), complex)
+    sums[:, 0] = 0
+    np.cumsum(pairs, 1, out=sums[:, 1:])
+    squares, heaviest = (np.broadcast_to(v, n.shape) for v in ((weights**2).sum(1), weights.max(1)))
+    running = np.maximum.accumulate(pairs.real, 1) if design.kind == "likelihood" else None
+    return Tail(ordered, n, design, sums, squares, heaviest, running)
+
+
+def _sorted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows sorted, and where each value came from."""
+    if (
+        values.dtype != np.float32
+        or sys.byteorder != "little"
+        or not np.signbit(values).all()
+        or not values.max() <= 0
+    ):
+        order = values.argsort(axis=1)
+        return np.take_along_axis(values, order, 1), order
+    # Twice as quick: as the top half of a double, a negative float32 sorts the same, and the
+    # bottom half can carry its place. (As doubles, none of these bit patterns is a NaN.)
+    packed = np.empty((*values.shape, 2), np.uint32)
+    packed[..., 0], packed[..., 1] = np.arange(values.shape[1]), values.view(np.uint32)
+    packed.view(np.float64)[..., 0].sort(axis=1)
+    return packed[..., 1].view(np.float32), packed[..., 0]
+
+
+def _first(
+    low: np.ndarray, high: np.ndarray, reached: Callable[..., np.ndarray], last_first: bool = False
+) -> np.ndarray:
+    """By bisection, the first rank from `low` to `high` that has `reached`, or else `high`."""
+    low, high = low.copy(), high.copy()
+    open_ = np.flatnonzero(low < high)
+    while len(open_):
+        # In most cells of a map no rank reaches it, which the last one shows at once.
+        middle = high[open_] - 1 if last_first else (low[open_] + high[open_]) // 2
+        yes, last_first = reached(open_, middle), False
+        high[open_[yes]], low[open_[~yes]] = middle[yes], middle[~yes] + 1
+        open_ = open_[low[open_] < high[open_]]
+    return high
 
 
 def _weights_without_gaps(known: np.ndarray, design: Design) -> np.ndarray:
@@ -168,6 +200,8 @@ def _valid(ordered: np.ndarray) -> np.ndarray:
 
 
 def _equal_ranks(n: np.ndarray, probabilities: tuple[float, ...], alpha: float) -> np.ndarray:
+    if len(n) == 1:
+        return _ranks_of(int(n[0]), probabilities, alpha)[..., None]
     sizes, which = np.unique(n, return_inverse=True)
     return np.stack([_ranks_of(int(size), probabilities, alpha) for size in sizes], -1)[..., which]
 

@@ -106,7 +106,7 @@ def held_out_brier(logs: Logs, model: Model) -> tuple[float, float]:
 
 
 def realise(
-    logs: Logs, model: Model, x: np.ndarray, count: int, rng: np.random.Generator, check: Check
+    logs: Logs, model: Model, x: np.ndarray, count: int, rng: "np.random.Generator", check: Check
 ) -> np.ndarray:
     """(count, rows, columns) of classes, drawn cell by cell outwards from the holes."""
     across, down = np.exp(model.across(x, x)), np.exp(model.down(logs.depth, logs.depth))

@@ -34,7 +34,7 @@ def total_curves(totals: np.ndarray, design: Design, alpha: float) -> dict[str, 
         size, count = np.divmod(pairs, design.size + 1)
         prob, (lower, upper) = k / n, np.array(clopper_pearson(count, size, alpha))[:, which]
     else:
-        prob, (lower, upper) = np.minimum(tail.p[series, k], 1), tail.limits(series, k, alpha)
+        prob, (lower, upper) = tail.chance(series, k), tail.limits(series, k, alpha)
     found = (series, amounts[series, k - 1], prob, lower, upper, k, n)
     return dict(
         zip(
@@ -50,7 +50,7 @@ def summarised(totals: np.ndarray, design: Design, alpha: float) -> dict[str, np
     tail, series = ranked(-totals, design), np.arange(len(totals))
     k, known = (totals > 0).sum(1), np.where(tail.n > 0, 1, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
-        columns = {"prob_any": (np.minimum(tail.p[series, k], 1), *tail.limits(series, k, alpha))}
+        columns = {"prob_any": (tail.chance(series, k), *tail.limits(series, k, alpha))}
     mean = mean_of(totals.T, design)
     columns["mean"] = (mean.mean, *mean_limits(mean, alpha))
     if design.kind == "likelihood":  # such a sample aims at the tail, not the mean

@@ -27,18 +27,33 @@ def weighted_limits(sums: Sums, variance: np.ndarray, method: str, alpha: float)
     """`variance` is that of the design: stratifying makes it less than `sums.variance`."""
     if method in ("wald", "log-wald"):
         return clipped((normal_limits if method == "wald" else log_limits)(sums.p, variance, alpha))
-    p, q1, q0, h = sums
+    p, q1, q0, _ = sums
     with np.errstate(divide="ignore", invalid="ignore"):
         if method == "clopper-pearson":
             gain = np.where(sums.variance > 0, np.clip(variance / sums.variance, 0.5, 1), 1)
-            lower = _extra_member(alpha / 2, p / (1 + h), q1, q0 + h**2, h, gain)
-            upper = _extra_member(1 - alpha / 2, (p + h) / (1 + h), q1 + h**2, q0, h, gain)
-        else:
-            by_variance = (method == "korn-graubard") & (variance > 0)
-            size = np.where(by_variance, p * (1 - p) / variance, 1 / (q1 + q0))
-            lower = beta_quantile(alpha / 2, p * size, (1 - p) * size + 1)
-            upper = beta_quantile(1 - alpha / 2, p * size + 1, (1 - p) * size)
-    return np.where(p <= 0, 0, np.minimum(lower, p)), np.where(p >= 1, 1, np.maximum(upper, p))
+            return extra_member(sums, alpha / 2, gain), extra_member(sums, 1 - alpha / 2, gain)
+        by_variance = (method == "korn-graubard") & (variance > 0)
+        size = np.where(by_variance, p * (1 - p) / variance, 1 / (q1 + q0))
+        lower = beta_quantile(alpha / 2, p * size, (1 - p) * size + 1)
+        upper = beta_quantile(1 - alpha / 2, p * size + 1, (1 - p) * size)
+    return np.where(p <= 0, 0, lower), np.where(p >= 1, 1, upper)
+
+
+def extra_member(sums: Sums, q: float, gain: np.ndarray | float = 1) -> np.ndarray:
+    """The lower limit if q is below a half, else the upper: Clopper-Pearson's for equal weights.
+
+    One imaginary member of the largest weight is added, on the side that widens the limit.
+    """
+    p, q1, q0, h = sums
+    m, q1, q0 = ((p + h) / (1 + h), q1 + h**2, q0) if q > 0.5 else (p / (1 + h), q1, q0 + h**2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        size = m * (1 - m) * (1 + h) ** 2 / (gain * ((1 - m) ** 2 * q1 + m**2 * q0))
+        limit = beta_quantile(q, m * size, (1 - m) * size)
+    return (
+        np.where(p >= 1, 1, np.maximum(limit, p))
+        if q > 0.5
+        else np.where(p <= 0, 0, np.minimum(limit, p))
+    )
 
 
 def likelihood_step(exceeding: np.ndarray, overall: np.ndarray, k: np.ndarray) -> np.ndarray:
@@ -64,22 +79,25 @@ def stratified_sums(
     with np.errstate(invalid="ignore"):
         w = w / w.sum(0)
     members = np.maximum(n, 1)
-    each, share = w / members, k / members
-    p = np.where((k == n).all(0), 1, (w * share).sum(0))
-    spread = np.where(n == 1, (share - p) ** 2, share * (1 - share) * n / np.maximum(n - 1.0, 1))
-    squares = each**2
-    sums = Sums(p, (squares * k).sum(0), (squares * (n - k)).sum(0), each.max(0))
-    return sums, (w * each * spread).sum(0)
+    each, k = w / members, np.asarray(k, float)
+    p = np.where(k.sum(0) == n.sum(0), 1, _summed(each, k))
+    variance = _summed(each**2 / np.maximum(n - 1, 1), k * (n - k))
+    if len(lone := np.flatnonzero((n == 1).any(1))):
+        variance += _summed((w**2 * (n == 1))[lone], (k[lone] - p) ** 2)
+    q1 = _summed(each**2, k)
+    q0 = np.where(p == 1, 0, np.maximum((each**2 * n).sum(0) - q1, 0))
+    return Sums(p, q1, q0, each.max(0)), variance
+
+
+def _summed(factors: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Over the strata. Without gaps the factors are the same in every cell."""
+    return (
+        np.einsum("j,jc->c", factors[:, 0], terms)
+        if factors.shape[1] == 1
+        else (factors * terms).sum(0)
+    )
 
 
 def allowing_for(unsampled: float, limits: Limits) -> Limits:
     """Wide enough for any outcome in the strata that have no member."""
     return limits[0] * (1 - unsampled), limits[1] * (1 - unsampled) + unsampled
-
-
-def _extra_member(
-    q: float, m: np.ndarray, q1: np.ndarray, q0: np.ndarray, h: np.ndarray, gain: np.ndarray
-) -> np.ndarray:
-    """A limit with one imaginary member of the largest weight: Clopper-Pearson if all are equal."""
-    size = m * (1 - m) * (1 + h) ** 2 / (gain * ((1 - m) ** 2 * q1 + m**2 * q0))
-    return beta_quantile(q, m * size, (1 - m) * size)

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -52,6 +51,8 @@ class _MainThread(QObject):
         main = QCoreApplication.instance().thread()
         if QThread.currentThread() == main:
             return work()
+        from concurrent.futures import Future
+
         outcome: Future = Future()
         self.moveToThread(main)
         self.asked.connect(self._run, Qt.ConnectionType.BlockingQueuedConnection)
@@ -59,7 +60,7 @@ class _MainThread(QObject):
         return outcome.result()
 
     @pyqtSlot(object, object)
-    def _run(self, work: Callable[[], Any], outcome: Future) -> None:
+    def _run(self, work: Callable[[], Any], outcome: Any) -> None:
         try:
             outcome.set_result(work())
         except Exception as error:

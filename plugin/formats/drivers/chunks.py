@@ -6,7 +6,7 @@ chunks are, and each thread inflates its own. Any other storage takes the ordina
 
 import sys
 from collections.abc import Callable, Sequence
-from itertools import product
+from itertools import product, takewhile
 from math import prod
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ import numpy as np
 from .types import Variable
 
 SIZES = range(2**15, 2**26)  # bytes in a chunk: smaller ones cost more to find than to decode
+BATCH = 2**22  # bytes inflated in one call
 
 
 class Chunk(NamedTuple):
@@ -27,7 +28,7 @@ def from_chunks(
     start: Sequence[int],
     count: Sequence[int],
     fetch: Callable[[tuple[int, ...]], Chunk | None],
-    inflate: Callable[[bytes, int], bytes | bytearray | None],
+    inflate: Callable[[list[bytes], int], bytearray | None],
 ) -> np.ndarray | None:
     """`fetch` takes a chunk's number along each axis. Either function gives None to give up."""
     shape, dtype = variable.chunks or (), np.dtype(variable.dtype)
@@ -36,25 +37,33 @@ def from_chunks(
         return None
     axes = list(zip(start, count, shape, strict=True))
     needed = list(product(*(range(a // c, (a + n - 1) // c + 1) for a, n, c in axes)))
-    slab = np.empty(count, dtype) if len(needed) > 1 else None
-    for index in needed:
-        chunk = fetch(index)
-        data = chunk and inflate(chunk.deflated, size)
-        if not (chunk and data and len(data) == size):
+    slab, batch = np.empty(count, dtype), max(1, BATCH // size)
+    for indices in (needed[at : at + batch] for at in range(0, len(needed), batch)):
+        chunks = list(takewhile(bool, map(fetch, indices)))
+        data = len(chunks) == len(indices) and inflate([c.deflated for c in chunks if c], size)
+        if not data or len(data) != size * len(indices):
             return None
-        values = _unshuffled(data, dtype) if chunk.shuffled else np.frombuffer(data, dtype).copy()
-        shifts = [i * c - a for i, (a, _, c) in zip(index, axes, strict=True)]
-        spans = [(s, max(s, 0), min(s + c, n)) for s, (_, n, c) in zip(shifts, axes, strict=True)]
-        part = values.reshape(shape)[tuple(slice(low - s, high - s) for s, low, high in spans)]
-        if slab is None:
-            return part if part.size == values.size else part.copy()
-        slab[tuple(slice(low, high) for _, low, high in spans)] = part
+        values = np.frombuffer(data, np.uint8)
+        if chunks[0] and chunks[0].shuffled:
+            values = _unshuffled(values.reshape(len(indices), dtype.itemsize, -1))
+        values = values.view(dtype).reshape(-1, *shape)
+        if values.size == slab.size and len(indices) == len(needed) and shape[1:] == slab.shape[1:]:
+            return values.reshape(count)  # whole chunks, one after the other
+        for index, chunk in zip(indices, values, strict=True):
+            shifts = [i * c - a for i, (a, _, c) in zip(index, axes, strict=True)]
+            spans = [
+                (s, max(s, 0), min(s + c, n)) for s, (_, n, c) in zip(shifts, axes, strict=True)
+            ]
+            part = chunk[tuple(slice(low - s, high - s) for s, low, high in spans)]
+            slab[tuple(slice(low, high) for _, low, high in spans)] = part
     return slab
 
 
-def _unshuffled(data: bytes | bytearray, dtype: np.dtype) -> np.ndarray:
-    """A plane of bytes at a time, which is faster than transposing."""
-    result = np.empty((len(data) // dtype.itemsize, dtype.itemsize), np.uint8)
-    for place, plane in enumerate(np.frombuffer(data, np.uint8).reshape(dtype.itemsize, -1)):
-        result[:, place] = plane
-    return result.view(dtype).ravel()
+def _unshuffled(planes: np.ndarray) -> np.ndarray:
+    """From (chunk, byte, number). A byte at a time is faster than transposing."""
+    used = (np.bitwise_or.reduce(planes.reshape(-1, planes.shape[2])) != 0).tobytes()
+    span = slice(max(used.find(1), 0), used.rfind(1) + 1)  # beyond a plume every byte is 0
+    result = np.zeros((len(planes), planes.shape[2], planes.shape[1]), np.uint8)
+    for place in range(planes.shape[1]):
+        result[:, span, place] = planes[:, place, span]
+    return result.ravel()

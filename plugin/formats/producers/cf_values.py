@@ -1,7 +1,7 @@
 """A NetCDF variable's numbers: small ones whole, and fields plane by plane."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import reduce
 from math import prod
 from typing import Any
@@ -20,6 +20,7 @@ UNWRITTEN = {
 }  # fmt: skip
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
 SLAB_BYTES = 64 * 2**20  # for all workers together
+AHEAD = 2**19  # values read at once from consecutive time steps
 LONGEST_AXIS = 1_000_000
 
 
@@ -67,8 +68,8 @@ def _packing(variable: Variable) -> tuple[float, float]:
 class Planes:
     """Reads (y, x) planes in stored order, keeping a slab of those that are decoded together."""
 
-    def __init__(self, file: Any, name: str, y: int, x: int) -> None:
-        self.file, self.name, self.y, self.x = file, name, y, x
+    def __init__(self, file: Any, name: str, y: int, x: int, time: int | None) -> None:
+        self.file, self.name, self.y, self.x, self.time = file, name, y, x, time
         self.variable: Variable = file.variables[name]
         self._slab: tuple[list[int], np.ndarray] | None = None
 
@@ -98,21 +99,39 @@ class Planes:
         start, count = [0, 0, 0], list(self.variable.shape)
         start[self.y], count[self.y] = rows.start, rows.stop - rows.start
         raw = self.file.read(self.name, start, count).transpose(axis, self.y, self.x)
-        return self._values(np.ascontiguousarray(raw), lambda index: {axis: index})
+        values = self._values(np.ascontiguousarray(raw))
+        for index, plane in enumerate(values):
+            self._check_written({axis: index}, plane)
+        return values
 
     def _plane(self, where: Mapping[int, int], rows: slice) -> np.ndarray:
-        return self._values(self._stored(where, rows), lambda index: where)
+        first, count = self._extent(where, rows)
+        plane = self._from_slab(first, count)
+        if plane is None:
+            start, extent = self._slab_around(first, count, list(where))
+            self._slab = None
+            self._slab = start, self._values(self.file.read(self.name, start, extent))
+            plane = self._from_slab(first, count)
+        assert plane is not None
+        if self.y < self.x:
+            plane = np.ascontiguousarray(plane).reshape(count[self.y], count[self.x])
+        else:
+            plane = np.ascontiguousarray(plane.reshape(count[self.x], count[self.y]).T)
+        self._check_written(where, plane)
+        return plane
 
-    def _values(self, raw: np.ndarray, place: Callable[[int], Mapping[int, int]]) -> np.ndarray:
+    def _extent(self, where: Mapping[int, int], rows: slice) -> tuple[list[int], list[int]]:
+        first = [where.get(axis, 0) for axis in range(len(self.variable.shape))]
+        count = [1] * len(first)
+        first[self.y], count[self.y] = rows.start, rows.stop - rows.start
+        count[self.x] = self.variable.shape[self.x]
+        return first, count
+
+    def _values(self, raw: np.ndarray) -> np.ndarray:
         variable = self.variable
         nodata = numbers(variable, "_FillValue") + numbers(variable, "missing_value")
-        blank = UNWRITTEN.get(variable.dtype)
-        if blank and "_FillValue" not in variable.attributes:
-            if blank not in nodata:
-                for index in np.flatnonzero(raw[..., -1, -1] == blank).tolist():
-                    if (raw.reshape(-1, *raw.shape[-2:])[index] == blank).all():
-                        self._check_written(place(index), blank)
-            nodata += (blank,)
+        if "_FillValue" not in variable.attributes and variable.dtype in UNWRITTEN:
+            nodata += (UNWRITTEN[variable.dtype],)
         if variable.text("_Unsigned").lower() == "true" and raw.dtype.kind != "f":
             raw = raw.view(f"u{raw.itemsize}")
             nodata = tuple(value % 256**raw.itemsize for value in nodata)
@@ -133,34 +152,21 @@ class Planes:
         with np.errstate(over="ignore"):
             return ((raw < (*low, -np.inf)[0]) | (raw > (*high, np.inf)[0])) & (raw != 0)
 
-    def _check_written(self, where: Mapping[int, int], blank: float) -> None:
-        height, step = self.variable.shape[self.y], max(1, 2**20 // self.variable.shape[self.x])
+    def _check_written(self, where: Mapping[int, int], plane: np.ndarray) -> None:
+        variable, blank = self.variable, UNWRITTEN.get(self.variable.dtype)
+        if "_FillValue" in variable.attributes or plane[-1, -1] == plane[-1, -1]:
+            return
+        if blank in numbers(variable, "missing_value") or not np.isnan(plane).all():
+            return
+        height, step = variable.shape[self.y], max(1, 2**20 // variable.shape[self.x])
         windows = (slice(top, min(top + step, height)) for top in range(0, height, step))
-        if all((self._stored(where, rows) == blank).all() for rows in windows):
+        stored = (self.file.read(self.name, *self._extent(where, rows)) for rows in windows)
+        if all((raw == blank).all() for raw in stored):
             place = "".join(f", {self.variable.dimensions[a]} {i + 1}" for a, i in where.items())
             raise InputError(
                 f"nothing was written to {self.name}{place}. Wait for the run to finish, or "
                 "run it again."
             )
-
-    def _stored(self, where: Mapping[int, int], rows: slice) -> np.ndarray:
-        """A plane that the caller may overwrite."""
-        first = [where.get(axis, 0) for axis in range(len(self.variable.shape))]
-        count = [1] * len(first)
-        first[self.y], count[self.y] = rows.start, rows.stop - rows.start
-        count[self.x] = self.variable.shape[self.x]
-        plane = self._from_slab(first, count)
-        if plane is None:
-            start, extent = self._slab_around(first, count, list(where))
-            self._slab = None
-            plane = self.file.read(self.name, start, extent)
-            if extent != count:
-                self._slab = start, plane
-                plane = self._from_slab(first, count)
-        assert plane is not None
-        if self.y < self.x:
-            return plane.reshape(count[self.y], count[self.x])
-        return np.ascontiguousarray(plane.reshape(count[self.x], count[self.y]).T)
 
     def _from_slab(self, first: list[int], count: list[int]) -> np.ndarray | None:
         if self._slab is None:
@@ -171,7 +177,7 @@ class Planes:
             cut.start < 0 or cut.stop > size for cut, size in zip(cuts, slab.shape, strict=True)
         ):
             return None
-        return slab[tuple(cuts)].copy()
+        return slab[tuple(cuts)]
 
     def _slab_around(
         self, first: list[int], count: list[int], axes: list[int]
@@ -185,9 +191,19 @@ class Planes:
             chunk_start = first[axis] - first[axis] % together
             start[axis] = chunk_start if together <= room else first[axis]
             end = min(chunk_start + together, shape[axis])
+            if axis == self.time and together == 1 and self._follows(first, axis):
+                end = min(first[axis] + AHEAD // prod(extent), shape[axis])
             extent[axis] = max(1, min(end - start[axis], room))
             room //= extent[axis]
         return start, extent
+
+    def _follows(self, first: list[int], axis: int) -> bool:
+        """Whether this is the next step after the slab, so that more are likely to be wanted."""
+        if self._slab is None:
+            return False
+        expected = list(self._slab[0])
+        expected[axis] += self._slab[1].shape[axis]
+        return first == expected
 
     def _together(self, axis: int) -> int:
         if self.variable.chunks:
@@ -196,4 +212,4 @@ class Planes:
 
     def _room(self) -> int:
         """How many values one worker may keep."""
-        return SLAB_BYTES // workers() // int(self.variable.dtype[1])
+        return SLAB_BYTES // workers() // max(4, int(self.variable.dtype[1]))

@@ -108,7 +108,7 @@ class _Reader:
         levels = cf_axes.scalar_level(file, variable)
         for axis in axes["level"]:
             levels = self._once(("level", names[axis]), cf_axes.levels, names[axis], shape[axis])
-        planes = Planes(file, name, y, x)
+        planes = Planes(file, name, y, x, next(iter(axes["time"]), None))
         merged = dict.fromkeys(axes["max"], np.fmax) | dict.fromkeys(axes["sum"], added)
 
         def north_up(fetch: Callable[[slice], np.ndarray], rows: slice) -> np.ndarray:

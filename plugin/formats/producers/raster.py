@@ -1,16 +1,17 @@
 """GeoTIFF, and other rasters that GDAL reads. The bands of one GeoTIFF are members."""
 
-import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
+from ...threads import turns
 from .. import drivers, tiff_blocks
 from ..drivers.types import Band
 from ..grid import Grid, check_size
@@ -35,13 +36,15 @@ def recognises(path: Path, head: bytes) -> bool:
 
 
 def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
-    raster = drivers.rasters.Raster(paths[0])
+    path = str(paths[0])
+    pages = Pages(path)
+    closing.callback(pages.close)
+    known = next((found for header, found in tuple(_recent) if header.fits(path, pages.head)), None)
+    raster = turns.aside(drivers.rasters.Raster, path, known is not None)
     closing.callback(raster.close)
-    file = closing.enter_context(paths[0].open("rb", buffering=0))
-    pages = Pages(file)
-    found = _described(str(paths[0]), raster, pages)
+    found = known or turns.aside(_described, path, raster, pages)
     read = partial(_read, raster, found, pages)
-    if found.layout and not _written(raster, found.layout, os.fstat(file.fileno()).st_size):
+    if found.layout and not _written(raster, found.layout, pages.size):
         read = partial(_unwritten, raster.cols)
     product = Product("value", found.grid, read, found.band.unit or None)
     if raster.count == 1:
@@ -70,17 +73,13 @@ def raster_grid(raster: Any) -> tuple[Grid, bool]:
 
 
 def _described(path: str, raster: Any, pages: Pages) -> Description:
-    head = pages.head()
-    for header, found in tuple(_recent):
-        if header.fits(path, head):
-            return found
     found = Description(*raster_grid(raster), raster.band(0))
-    if not head.startswith(TIFF):
+    if not pages.head.startswith(TIFF):
         return found
     codec, dtype, block_rows, block_cols, _ = raster.storage()
     layout = Layout(codec, dtype, raster.rows, raster.cols, block_rows, block_cols)
     found = found._replace(layout=layout)
-    if raster.count == 1 and (own := tiff_blocks.header_of(path, head, raster, layout)):
+    if raster.count == 1 and (own := tiff_blocks.header_of(path, pages, raster, layout)):
         _recent.appendleft((own, found))
     return found
 
@@ -90,16 +89,22 @@ def _written(raster: Any, layout: Layout, size: int) -> bool:
 
     GDAL reads an unlisted block as 0, and a writer lists its blocks only when it has finished.
     """
-    last = (layout.down - 1, layout.across - 1, raster.count - 1)
-    if offset := raster.block_offset(*last):
-        if offset + raster.block_size(*last) > size:
+    count = layout.down * layout.across
+
+    def ends(blocks: range, band: int) -> Iterator[int]:
+        offsets, sizes = (
+            tiff_blocks.ask(raster, layout, w, blocks, band) for w in ("OFFSET", "SIZE")
+        )
+        return map(add, offsets, sizes)
+
+    if end := next(ends(range(count - 1, count), raster.count - 1)):
+        if end > size:
             raise InputError("it is cut short. Copy or write it again.")
         return True
-    blocks = list(np.ndindex(layout.down, layout.across, raster.count))
-    ends = [raster.block_offset(*block) + raster.block_size(*block) for block in blocks]
-    if size - max(ends) > 2048 + 16 * len(blocks) + 512 * raster.count:  # more than its tags take
+    end = max(max(ends(range(count), band)) for band in range(raster.count))
+    if size - end > 2048 + (16 * count + 512) * raster.count:  # more than its tags take
         raise InputError("it is unfinished. Wait until it has been written, or write it again.")
-    return any(ends)
+    return end > 0
 
 
 def _unwritten(cols: int, member: int, step: int, level: int, rows: slice) -> Plane:
@@ -111,30 +116,39 @@ def _read(
     raster: Any, found: Description, pages: Pages, member: int, step: int, level: int, rows: slice
 ) -> Plane:
     band = raster.band(member) if member else found.band
-    if found.south_up:
+    if not found.layout or raster.count > 1 or found.south_up or band.masked or band.offset:
+        return turns.aside(_read_whole, raster, band, member, found.south_up, rows)
+    live = tiff_blocks.live_rows(raster, pages, found.layout, rows)
+    return turns.aside(_read_live, raster, found.layout, band, pages, rows, live)
+
+
+def _read_whole(raster: Any, band: Band, index: int, south_up: bool, rows: slice) -> Plane:
+    if south_up:
         rows = slice(raster.rows - rows.stop, raster.rows - rows.start)
-    elif found.layout and raster.count == 1 and not (band.masked or band.offset):
-        return _read_live(raster, found.layout, band, pages, rows)
-    values = _unpacked(raster.read(member, rows), band)
+    values = _unpacked(raster.read(index, rows), band)
     if band.masked:
-        values[~raster.valid(member, rows)] = np.nan
-    return Plane(values[::-1] if found.south_up else values)
+        values[~raster.valid(index, rows)] = np.nan
+    return Plane(values[::-1] if south_up else values)
 
 
-def _read_live(raster: Any, layout: Layout, band: Band, pages: Pages, rows: slice) -> Plane:
+def _read_live(
+    raster: Any, layout: Layout, band: Band, pages: Pages, rows: slice, live: slice
+) -> Plane:
     """Decode only the rows between the empty blocks above and below a plume."""
-    live = tiff_blocks.live_rows(raster, pages, layout, rows)
-    raw = (
-        raster.read(0, live) if live.stop > live.start else np.empty((0, layout.cols), layout.dtype)
-    )
-    tiff_blocks.learn_empty(raster, pages, layout, live, raw)
-    decoded = _unpacked(raw, band)
+    raw = np.empty((0, layout.cols), layout.dtype)
+    if live.stop > live.start:
+        raw = raster.read(0, live)
+        tiff_blocks.learn_empty(raster, pages, layout, live, raw)
+    # The usual member needs no unpacking, and one look at its least value shows that.
+    usual = layout.dtype in ("f4", "f8") and band.scale == 1 and not (band.nodata or 0) > 0
+    gapless = bool(usual and raw.min(initial=0) == 0)
+    decoded = raw if gapless else _unpacked(raw, band)
     if live == rows:
-        return Plane(decoded)
+        return Plane(decoded, gapless=gapless)
     values = np.zeros((rows.stop - rows.start, layout.cols), decoded.dtype)
     live = slice(live.start - rows.start, live.stop - rows.start)
     values[live] = decoded
-    return Plane(values, live)
+    return Plane(values, live, gapless)
 
 
 def _read_all(raster: Any, bands: list[Band], south_up: bool, rows: slice) -> np.ndarray:

@@ -139,8 +139,11 @@ def _from_frame(frame: Any) -> Table:
         frame = frame.reset_index()
     geometry = crs = None
     if shapes := [name for name, dtype in frame.dtypes.items() if dtype.name == "geometry"]:
-        active = frame[getattr(frame, "active_geometry_name", None) or shapes[0]].array
-        geometry, crs = active.to_wkb(), active.crs and active.crs.to_string()
+        active = frame[getattr(frame, "active_geometry_name", None) or shapes[0]]
+        geometry, crs = (
+            active.to_wkb().to_numpy(object, na_value=None),
+            active.crs and active.crs.to_string(),
+        )
         frame = frame.drop(columns=shapes)
     columns = [_from_series(series) for _, series in frame.items()]
     return Table(dict(zip(distinct(map(str, frame.columns)), columns, strict=True)), geometry, crs)

@@ -9,7 +9,6 @@ from ...errors import InputError, listing
 from ...feedback import Feedback
 from ...formats.grid import Grid
 from ...formats.maps import Map
-from ...formats.tables.geopackage import refuse_losing_layers
 from ...formats.tables.table import Table
 from ...report.page import Page
 from ...report.styles import Style
@@ -77,7 +76,9 @@ class Run:
         self._files = [path for path in targets.values() if path is not None]
         if len({path.resolve() for path in self._files}) < len(self._files):
             raise InputError("Two outputs have the same file name. Give each its own.")
-        for path in self._files:
+        for path in (path for path in self._files if path.suffix.lower() == ".gpkg"):
+            from ...formats.tables.geopackage import refuse_losing_layers
+
             refuse_losing_layers(path)
 
     def wants(self, *names: str) -> bool:

@@ -60,12 +60,15 @@ def replacing(target: Path) -> Iterator[Path]:
 
 
 def refuse_overwriting(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
-    existing = {_identity(path): path for path in targets if path.is_file()}
+    existing = {_identity(path) for path in targets} - {None}
     for path in inputs if existing else ():
-        if path.is_file() and _identity(path) in existing:
+        if _identity(path) in existing:
             raise InputError(f"{path} is an input, so it cannot be an output. Choose another name.")
 
 
-def _identity(path: Path) -> tuple[int, int] | Path:
-    stat = path.stat()
+def _identity(path: Path) -> tuple[int, int] | Path | None:
+    try:
+        stat = path.stat()
+    except (OSError, ValueError):
+        return None
     return (stat.st_dev, stat.st_ino) if stat.st_ino else path.resolve()

@@ -1,7 +1,8 @@
 """GDAL's libdeflate is four times faster than Python's zlib, but only its TIFF reader offers it."""
 
 import struct
-from functools import lru_cache
+from collections.abc import Sequence
+from itertools import accumulate
 from threading import get_ident
 
 from osgeo import gdal
@@ -9,26 +10,46 @@ from osgeo import gdal
 from ....errors import InputError
 from .errors import checked
 
+WIDTH, HEIGHT, BITS, CODEC, COLOUR, OFFSETS, STRIP_ROWS, SIZES = (
+    256,
+    257,
+    258,
+    259,
+    262,
+    273,
+    278,
+    279,
+)
+TABLES = 110  # where the header ends
 
-def inflate(deflated: bytes, size: int) -> bytearray | None:
-    """The stream is handed over as a TIFF of one row. None if it is damaged."""
+
+def inflate(streams: Sequence[bytes], size: int) -> bytearray | None:
+    """Streams of `size` bytes each, handed over as the rows of a TIFF. None if one is damaged."""
     name = f"/vsimem/volcprob/{get_ident()}.tif"
-    gdal.FileFromMemBuffer(
-        name, b"".join([_header(size), struct.pack("<II", len(deflated), 0), deflated])
-    )
+    gdal.FileFromMemBuffer(name, b"".join([_header(list(map(len, streams)), size), *streams]))
     try:
         image = checked(gdal.OpenEx, name, gdal.OF_RASTER, ["GTiff"], sibling_files=[name])
-        return checked(image.GetRasterBand(1).ReadBlock, 0, 0)
+        band = image.GetRasterBand(1)
+        return checked(band.ReadRaster) if len(streams) > 1 else checked(band.ReadBlock, 0, 0)
     except InputError:
         return None
     finally:
         gdal.Unlink(name)
 
 
-@lru_cache(16)
-def _header(size: int) -> bytes:
-    """All but the strip's length and the directory's end."""
-    width, height, bits, compression, colour, offset, length = 256, 257, 258, 259, 262, 273, 279
-    tags = {width: size, height: 1, bits: 8, compression: 8, colour: 1, offset: 98, length: 0}
-    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
-    return b"II*\0" + struct.pack("<IH", 8, len(tags)) + entries[:-4]
+def _header(lengths: list[int], width: int) -> bytes:
+    count = len(lengths)
+    offsets = list(accumulate(lengths[:-1], initial=TABLES + 8 * count))
+    tags = {WIDTH: width, HEIGHT: count, BITS: 8, CODEC: 8, COLOUR: 1, STRIP_ROWS: 1}
+    # A list of one number stands in its tag; a longer one is pointed to.
+    tags |= (
+        {OFFSETS: TABLES, SIZES: TABLES + 4 * count}
+        if count > 1
+        else {OFFSETS: offsets[0], SIZES: lengths[0]}
+    )
+    entries = (
+        struct.pack("<HHII", tag, 4, count if tag in (OFFSETS, SIZES) else 1, tags[tag])
+        for tag in sorted(tags)
+    )
+    tables = struct.pack(f"<{1 + 2 * count}I", 0, *offsets, *lengths)
+    return b"".join([b"II*\0", struct.pack("<IH", 8, len(tags)), *entries, tables])

@@ -1,7 +1,9 @@
 """Rasters through osgeo.gdal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +25,21 @@ def session() -> AbstractContextManager[None]:
 class Raster:
     """An open raster file. Bands count from 0, and rows run as they are stored."""
 
-    def __init__(self, path: Path) -> None:
-        self.dataset = checked(gdal.OpenEx, str(path), gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR)
-        self.rows, self.cols = self.dataset.RasterYSize, self.dataset.RasterXSize
-        self.count = self.dataset.RasterCount
+    def __init__(self, path: Path | str, plain: bool = False) -> None:
+        """A `plain` file is known to have one band and no sidecars, so GDAL need not look."""
+        flags = gdal.OF_RASTER | gdal.OF_VERBOSE_ERROR
+        hints = {"sibling_files": ["-"]} if plain else {}
+        self.dataset = checked(gdal.OpenEx, str(path), flags, **hints)
+        self.count = 1 if plain else self.dataset.RasterCount
         self._first = self.dataset.GetRasterBand(1) if self.count else None
+
+    @property
+    def rows(self) -> int:
+        return self.dataset.RasterYSize
+
+    @cached_property
+    def cols(self) -> int:
+        return self.dataset.RasterXSize
 
     def format(self) -> str:
         return self.dataset.GetDriver().ShortName
@@ -71,12 +83,9 @@ class Raster:
             codec, dtype, *band.GetBlockSize()[::-1], structure.get("INTERLEAVE") == "PIXEL"
         )
 
-    def block_offset(self, row: int, col: int, band: int = 0) -> int:
-        """In a GeoTIFF; 0 if the block was never written."""
-        return int(self._band(band).GetMetadataItem(f"BLOCK_OFFSET_{col}_{row}", "TIFF") or 0)
-
-    def block_size(self, row: int, col: int, band: int = 0) -> int:
-        return int(self._band(band).GetMetadataItem(f"BLOCK_SIZE_{col}_{row}", "TIFF") or 0)
+    def tiff_items(self, names: Iterable[str], band: int) -> Iterator[str | None]:
+        """Asked for only as they are used."""
+        return map(self._band(band).GetMetadataItem, names, repeat("TIFF"))
 
     def close(self) -> None:
         self.dataset = self._first = None

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from operator import mul
 from pathlib import Path
 from threading import RLock
 from typing import Any
@@ -87,20 +88,23 @@ class Dataset:
                 self._stored[name] = stored.id, filters if plain else []
             dataset, filters = self._stored[name]
             if filters in ([DEFLATE], [SHUFFLE, DEFLATE]):
-                corner = tuple(np.multiply(index, self.variables[name].chunks or ()))
+                corner = tuple(map(mul, index, self.variables[name].chunks or ()))
                 skipped, data = dataset.read_direct_chunk(corner)
                 return None if skipped else Chunk(data, SHUFFLE in filters)
         return None
 
 
-def _inflate(deflated: bytes, size: int) -> bytes | None:
+def _inflate(streams: list[bytes], size: int) -> bytearray | None:
     from zlib_ng import zlib_ng
 
-    stream = zlib_ng.decompressobj()
-    with suppress(zlib_ng.error):
-        data = stream.decompress(deflated, size + 1)
-        return data if stream.eof else None
-    return None
+    data = bytearray()
+    for deflated in streams:
+        stream = zlib_ng.decompressobj()
+        with suppress(zlib_ng.error):
+            data += stream.decompress(deflated, size + 1)
+        if not stream.eof:
+            return None
+    return data
 
 
 def _variable(variable: Any) -> Variable:

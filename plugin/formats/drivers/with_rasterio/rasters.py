@@ -1,7 +1,7 @@
 """Rasters through rasterio."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -28,9 +28,9 @@ def session() -> AbstractContextManager[None]:
 class Raster:
     """An open raster file. Bands count from 0, and rows run as they are stored."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | str, plain: bool = False) -> None:
         try:
-            self.dataset = rasterio.DatasetReader(path)
+            self.dataset = rasterio.DatasetReader(Path(path))
         except (RasterioError, UnicodeError) as error:
             raise InputError(f"GDAL reports: {error}") from None
         self.rows, self.cols = self.dataset.shape
@@ -73,12 +73,9 @@ class Raster:
             codec, dtype, *self.dataset.block_shapes[0], structure.get("INTERLEAVE") == "PIXEL"
         )
 
-    def block_offset(self, row: int, col: int, band: int = 0) -> int:
-        """In a GeoTIFF; 0 if the block was never written."""
-        return int(self.dataset.get_tag_item(f"BLOCK_OFFSET_{col}_{row}", "TIFF", band + 1) or 0)
-
-    def block_size(self, row: int, col: int, band: int = 0) -> int:
-        return int(self.dataset.get_tag_item(f"BLOCK_SIZE_{col}_{row}", "TIFF", band + 1) or 0)
+    def tiff_items(self, names: Iterable[str], band: int) -> Iterator[str | None]:
+        """Asked for only as they are used."""
+        return (self.dataset.get_tag_item(name, "TIFF", band + 1) for name in names)
 
     def valid(self, index: int, rows: slice) -> np.ndarray:
         window = ((rows.start, rows.stop), (0, self.cols))
