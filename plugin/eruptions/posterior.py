@@ -24,7 +24,7 @@ class Posterior(NamedTuple):
     mean: np.ndarray  # by bin
     products: np.ndarray  # the mean product of each two bins' rates
     percentiles: Callable[[Feedback], np.ndarray]  # by (volcano, ROWS, LEVELS)
-    draw: Callable[[int, np.random.Generator, int], np.ndarray]  # one volcano's, by (draw, bin)
+    draw: Callable[[int, "np.random.Generator", int], np.ndarray]  # one volcano's, by (draw, bin)
     counts: np.ndarray  # the eruptions behind each of ROWS
     after: np.ndarray  # and the year after which they were counted
     single: np.ndarray  # by bin: whether just one eruption supports the rate

@@ -11,7 +11,9 @@ from .common.ensembles import load, map_grid, record_chance_limits
 from .common.run import Output, Run
 from .common.tool import tool
 
-OVERALL = ("probability", "lower", "upper", "width", "count", "variance", "relative_variance", "log_width")  # fmt: skip
+OVERALL = (
+    "probability", "lower", "upper", "width", "count", "variance", "relative_variance", "log_width",
+)  # fmt: skip
 BY_STRATUM = {"by_stratum": "prob", "by_stratum_lower": "lower", "by_stratum_upper": "upper"}
 
 

@@ -6,12 +6,11 @@ shape. That takes a minute, so the quantiles ship with the plugin. To write them
     python -m volcprob.plugin.stats.gev_errors
 """
 
-from statistics import NormalDist
-
 import numpy as np
 
 from ..version import RESOURCES
 from .gev import SHAPES, Fit, fit_gev, growth
+from .proportions import z_score
 
 FILE = RESOURCES / "gev_errors.npz"
 # The table's axes.
@@ -26,7 +25,7 @@ def table_name(method: str, gumbel: bool) -> str:
 
 
 def z_of(confidence: float) -> float:
-    return NormalDist().inv_cdf(0.5 + confidence / 200)
+    return z_score(1 - confidence / 100)
 
 
 def error_unit(fit: Fit, variate: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 from functools import cache, partial
+from math import prod
 from pathlib import Path
 from threading import RLock
 from typing import IO, Any
@@ -71,6 +72,10 @@ class Dataset:
 
     def _chunk(self, name: str, index: tuple[int, ...]) -> Chunk | None:
         if not hasattr(gdal.MDArray, "GetRawBlockInfo"):  # since GDAL 3.12
+            return None
+        # GDAL finds a chunk by going through them all, which for many small ones costs too much.
+        variable = self.variables[name]
+        if 6 * prod(variable.shape) > prod(variable.chunks or ()) ** 2:
             return None
         try:
             with LOCK:
