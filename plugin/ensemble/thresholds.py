@@ -88,6 +88,17 @@ def parse_numbers(text: str, parameter: str) -> list[float]:
     return [number for number, _ in typed]
 
 
+def parse_probabilities(text: str, parameter: str) -> list[float]:
+    """Distinct probabilities, ascending. Like any unit, one % sign serves the whole list."""
+    numbers = parse_numbers(text.replace("%", ""), parameter)
+    chosen = sorted({float(f"{n / 100:.12g}") if "%" in text else n for n in numbers})
+    if not 0 < chosen[0] <= chosen[-1] < 1:
+        raise InputError(
+            f"{parameter} must lie between 0 and 1, not {text}. For percentages, add a % sign."
+        )
+    return chosen
+
+
 def _each_with_unit(typed: list[tuple[float, str]], parameter: str) -> list[tuple[float, str]]:
     """A unit also serves the bare numbers before it, and a lone unit serves them all."""
     units = {unit for _, unit in typed if unit}

@@ -9,8 +9,7 @@ import numpy as np
 from ..ensemble.cellwise import BLOCK, Statistic, by_cell
 from ..ensemble.ensemble import Ensemble
 from ..ensemble.options import EnsembleInput
-from ..ensemble.thresholds import parse_numbers
-from ..errors import InputError
+from ..ensemble.thresholds import parse_probabilities
 from ..feedback import Feedback
 from ..parameters import Confidence, Param
 from ..report import styles
@@ -68,7 +67,7 @@ def intensity(
     cover sampling error, not errors in the model. See Phillips et al. (2023),
     doi:10.1007/s00445-023-01664-x.
     """
-    chosen = _parsed(probabilities)
+    chosen = parse_probabilities(probabilities, "PROBABILITIES")
     ensemble = load(run, source)
     grid, unit = map_grid(run, ensemble), ensemble.unit
     equal = ensemble.design.kind == "equal"
@@ -107,18 +106,6 @@ def intensity(
     for name in ("value", "lower", "upper", *split):
         run.restyle(name, seen.style(unit, colours))
     run.value("n_members", len(ensemble))
-
-
-def _parsed(text: str) -> list[float]:
-    numbers = parse_numbers(text.replace("%", ""), "PROBABILITIES")
-    chosen = sorted(
-        {float(f"{number / 100:.12g}") if "%" in text else number for number in numbers}
-    )
-    if not 0 < chosen[0] <= chosen[-1] < 1:
-        raise InputError(
-            f"PROBABILITIES must lie between 0 and 1, not {text}. For percentages, add a % sign."
-        )
-    return chosen
 
 
 def _windows(
