@@ -167,7 +167,7 @@ def _value(algorithm: Any, item: Input, name: str, values: dict, context: Any) -
             return algorithm.parameterAsBoolean(*where)
         case "raster":
             return Path(_file_of(algorithm.parameterAsRasterLayer(*where)))
-        case "crs":
+        case "crs" if not str(value).isdigit():
             crs = algorithm.parameterAsCrs(*where)
             return crs_text(crs) if crs.isValid() else value
         case "extent":

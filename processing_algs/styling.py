@@ -48,7 +48,7 @@ def style_when_loaded(details: Any, result: Result, name: str, output: Output, o
     own = "" if details.name in ("", tr(output.label)) else f"{details.name}: "  # from a model
     details.name, details.forceName = own + result.titles[name], True
     if hasattr(details, "layerSortKey"):  # since QGIS 3.32
-        details.layerSortKey = (200 if output.kind == "layer" else 100) - order
+        details.layerSortKey = 200 + order if output.kind == "layer" else 100 - order
     _waiting.append(Styler(result.styles.get(name, ""), result.about, output.shown))
     details.setPostProcessor(_waiting[-1])
 

@@ -1,5 +1,6 @@
 """The class that QGIS loads. Widgets are imported only when there is a desktop."""
 
+import sys
 from typing import Any
 
 from qgis.core import QgsApplication
@@ -31,3 +32,8 @@ class Plugin:
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(self.provider)
         self.menu = self.provider = self.translator = None
+        # QGIS forgets only the modules that it saw pass through __import__. Any others would
+        # survive an upgrade, so show it all of them.
+        package = __name__.partition(".")[0]
+        for name in [name for name in sys.modules if name.startswith(f"{package}.")]:
+            __import__(name, fromlist=["__name__"])

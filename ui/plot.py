@@ -35,7 +35,7 @@ class CurvePlot(QWidget):
         ratio, width, height = self.devicePixelRatioF(), self.width(), self.height()
         self.figure.set_dpi(90 * ratio)
         self.figure.set_size_inches(width / 90, height / 90)
-        self.figure.subplots_adjust(68 / width, 48 / height, 1 - 12 / width, 1 - 10 / height)
+        self.axes.set_position((68 / width, 48 / height, 1 - 82 / width, 1 - 58 / height))
         self.canvas.draw()
         pixels = np.asarray(self.canvas.buffer_rgba())
         data = pixels.tobytes()

@@ -60,7 +60,7 @@ def _symbol(shape: str, index: int, swatch: Swatch) -> Element:
             | ({} if swatch.colour else {"style": "no"}),
         ),
     }[shape]
-    symbol = Element("symbol", type=shape, name=str(index), alpha="0.8" if shape == "fill" else "1")
+    symbol = Element("symbol", type=shape, name=str(index), alpha="0.5" if shape == "fill" else "1")
     layer = SubElement(symbol, "layer", {"class": name, "enabled": "1"})
     options = SubElement(layer, "Option", type="Map")
     for key, value in properties.items():

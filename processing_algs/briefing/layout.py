@@ -35,6 +35,7 @@ def add_briefing(project: Any, result: Result, curves: Path) -> Any:
     _maps_page(layout, result, layers)
     if "ranking" in result.outputs:
         _sites_page(layout, result, curves)
+    layout.undoStack().stack().clear()
     manager.addLayout(layout)
     return layout
 

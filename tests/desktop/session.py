@@ -128,7 +128,7 @@ def use_example_and_dock():
         found["click_ms"].append(1000 * (time.perf_counter() - start))
     found["clicked"] = dock.sentence.text()
     dock.pin()
-    iface.setActiveLayer(project.mapLayersByName("Towns")[0])
+    iface.setActiveLayer(project.layerTreeRoot().findLayers()[0].layer())  # the ranked towns
     iface.activeLayer().selectByExpression("name in ('Labuan', 'Bandung')")
     iface.setActiveLayer(dock.layers.currentLayer())
     found["compared"] = dock.sentence.text().splitlines()
