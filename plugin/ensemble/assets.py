@@ -81,7 +81,7 @@ def _beyond(edges: Edges, rows: np.ndarray, amounts: np.ndarray, grid: Grid) -> 
     step, mine = np.maximum(high - low, 1e-9) / side, np.isin(edges.owner, rows)
     owner = edges.owner[mine]
     start, end = ((points[:, mine] - low[:, owner]) / step[:, owner] for points in edges[:2])
-    row, place, area = coverage(Edges(start, end, owner, edges.count), np.array([side, side]))
+    row, place, area = coverage(Edges(start, end, owner, edges.polygons), np.array([side, side]))
     x, y = low[:, row] + (place + 0.5) * step[:, row]
     off = cell_numbers(x, y, grid) < 0
     row, area = row[off], area[off]

@@ -20,14 +20,14 @@ def unstacked(
     ensemble: Ensemble, where: slice | Probe, dtype: np.dtype, feedback: Feedback
 ) -> tuple[Ensemble, slice | Probe]:
     """The cells that are needed, as an ensemble in memory, and where they lie in that."""
-    cols, positions = ensemble.grid.cols, [member.position for member in ensemble.members]
+    cols, positions = ensemble.grid.cols, [member.position or 0 for member in ensemble.members]
     cells = (
         where.cells(cols)
         if isinstance(where, Probe)
         else np.arange(where.start * cols, where.stop * cols)
     )
     order = cells.argsort(kind="stable")
-    height = max(ensemble.block_rows, VALUES // (cols * (max(p or 0 for p in positions) + 1)))
+    height = max(ensemble.block_rows, VALUES // (cols * (max(positions) + 1)))
     height -= height % ensemble.block_rows
     parts = np.split(order, np.flatnonzero(np.diff(cells[order] // (height * cols))) + 1)
     values = np.empty((len(ensemble), len(cells)), dtype)

@@ -73,9 +73,8 @@ def draw_places(axes: Any, curves: Curves) -> None:
     """Several places on one pair of axes, with the chosen threshold marked."""
     levels, found = curves.levels, curves.chance
     for index, (place, colour) in enumerate(zip(curves.places, COLOURS, strict=False)):
-        draw_curve(
-            axes, levels.shown, *(v[:, index] for v in found[:3]), colour, plain(place.name, 24)
-        )
+        prob, lower, upper = (values[:, index] for values in found[:3])
+        draw_curve(axes, levels.shown, prob, lower, upper, colour, plain(place.name, 24))
     axes.axvline(levels.shown[curves.chosen], color="#555555", linewidth=0.8, linestyle=":")
     curve_axes(axes, levels.shown, found.prob, found.upper)
     axes.set(xlabel=threshold_title(levels), ylabel=f"Chance {CONDITIONAL}")
@@ -182,7 +181,8 @@ def _overview(found: SiteCurves) -> Any:
     spread.set(xlabel=threshold_title(levels), ylabel="Chance")
     spread.legend(frameon=False, fontsize=9)
     some = np.unique(np.linspace(0, len(known) - 1, 1000).astype(int))
-    band(ranks, some + 1, *(100 * found.at(field, known[some]) for field in LIMITS))
+    estimate, low, high = (100 * found.at(field, known[some]) for field in LIMITS)
+    band(ranks, some + 1, estimate, low, high)
     ranks.set(xlabel="Rank", ylabel=f"Chance {plain(label)} (%)", ylim=(0, None))
     ranks.xaxis.get_major_locator().set_params(integer=True)
     return figure

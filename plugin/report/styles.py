@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def decades(low: float, high: float, unit: str = "", colours: Sequence[str] = HE
     return classes(breaks, unit, colours)
 
 
-def categories(entries: Mapping[float, tuple[str, str]] | Mapping[str, tuple[str, str]]) -> Style:
+def categories(entries: Mapping[Any, tuple[str, str]]) -> Style:
     """One (colour, label) for each value."""
     return Style(tuple(Swatch(value, *entry) for value, entry in entries.items()), categories=True)
 

@@ -11,12 +11,12 @@ class Edges(NamedTuple):
     start: np.ndarray  # (2, edges)
     end: np.ndarray
     owner: np.ndarray  # each edge's polygon, ascending
-    count: int  # of polygons; one with no geometry has no edges
+    polygons: int  # how many; one with no geometry has no edges
 
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The (2, polygons) least and greatest coordinates; NaN without edges."""
         owners, first = np.unique(self.owner, return_index=True)
-        low, high = np.full((2, 2, self.count), np.nan)
+        low, high = np.full((2, 2, self.polygons), np.nan)
         if len(first):
             low[:, owners] = np.minimum.reduceat(self.start, first, axis=1)
             high[:, owners] = np.maximum.reduceat(self.start, first, axis=1)
@@ -24,7 +24,7 @@ class Edges(NamedTuple):
 
     def areas(self) -> np.ndarray:
         x = (self.start[0] + self.end[0]) / 2 - self.bounds()[0][0, self.owner]
-        return np.bincount(self.owner, x * (self.end[1] - self.start[1]), self.count)
+        return np.bincount(self.owner, x * (self.end[1] - self.start[1]), self.polygons)
 
     def some(self, first: int, last: int) -> "Edges":
         """Polygons `first` up to `last`, numbered from 0."""

@@ -50,7 +50,9 @@ def summarised(totals: np.ndarray, design: Design, alpha: float) -> dict[str, np
     tail, series = ranked(-totals, design), np.arange(len(totals))
     k, known = (totals > 0).sum(1), np.where(tail.n > 0, 1, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
-        columns = {"prob_any": (tail.chance(series, k), *tail.limits(series, k, alpha))}
+        columns: dict[str, tuple] = {
+            "prob_any": (tail.chance(series, k), *tail.limits(series, k, alpha))
+        }
     mean = mean_of(totals.T, design)
     columns["mean"] = (mean.mean, *mean_limits(mean, alpha))
     if design.kind == "likelihood":  # such a sample aims at the tail, not the mean

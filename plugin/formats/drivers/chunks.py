@@ -43,7 +43,7 @@ def from_chunks(
         data = len(chunks) == len(indices) and inflate([c.deflated for c in chunks if c], size)
         if not data or len(data) != size * len(indices):
             return None
-        values = np.frombuffer(data, np.uint8)
+        values: np.ndarray = np.frombuffer(data, np.uint8)
         if chunks[0] and chunks[0].shuffled:
             values = _unshuffled(values.reshape(len(indices), dtype.itemsize, -1))
         values = values.view(dtype).reshape(-1, *shape)

@@ -79,9 +79,8 @@ class Raster:
     def storage(self) -> Storage:
         structure, band = self.dataset.GetMetadata("IMAGE_STRUCTURE"), self._band(0)
         codec, dtype = structure.get("COMPRESSION", ""), DTYPES.get(band.DataType, "f8")
-        return Storage(
-            codec, dtype, *band.GetBlockSize()[::-1], structure.get("INTERLEAVE") == "PIXEL"
-        )
+        rows, cols = band.GetBlockSize()[::-1]
+        return Storage(codec, dtype, rows, cols, structure.get("INTERLEAVE") == "PIXEL")
 
     def tiff_items(self, names: Iterable[str], band: int) -> Iterator[str | None]:
         """Asked for only as they are used."""

@@ -100,7 +100,7 @@ def _inflate(streams: list[bytes], size: int) -> bytearray | None:
     data = bytearray()
     for deflated in streams:
         stream = zlib_ng.decompressobj()
-        with suppress(zlib_ng.error):
+        with suppress(zlib_ng.error):  # type: ignore[arg-type]
             data += stream.decompress(deflated, size + 1)
         if not stream.eof:
             return None

@@ -69,9 +69,8 @@ class Raster:
     def storage(self) -> Storage:
         structure = self.dataset.tags(ns="IMAGE_STRUCTURE")
         codec, dtype = structure.get("COMPRESSION", ""), np.dtype(self.dataset.dtypes[0]).str[1:]
-        return Storage(
-            codec, dtype, *self.dataset.block_shapes[0], structure.get("INTERLEAVE") == "PIXEL"
-        )
+        rows, cols = self.dataset.block_shapes[0]
+        return Storage(codec, dtype, rows, cols, structure.get("INTERLEAVE") == "PIXEL")
 
     def tiff_items(self, names: Iterable[str], band: int) -> Iterator[str | None]:
         """Asked for only as they are used."""
