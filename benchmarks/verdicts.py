@@ -19,7 +19,7 @@ def verdict_of(cases, seed):
     """From (case, field, point), where field 0 is the observation."""
     ranks = tails = 0
     for number, fields in enumerate(cases):
-        tables = swaps.swapped_values(fields.T[fields.any(0)])
+        tables = swaps.swapped_values(fields[:, fields.any(0)])
         picks = swaps.draw_picks(seed, number, tables["swapped_ranks"])
         ranks += tables["swapped_ranks"][picks]
         tails += tables["swapped_tails"][picks]

@@ -117,8 +117,7 @@ def ranks_and_crps(block: Block) -> Sums:
 def swapped(block: Block) -> Sums:
     """The tables of the swap reference, and spread against error."""
     members, observed, _ = block.ranked
-    fields = np.empty((len(observed), len(members) + 1), observed.dtype)
-    fields[:, 0], fields[:, 1:] = observed, members.T
+    fields = np.vstack([observed, members])
     table = swaps.swapped_events(np.concatenate([block.happened[:, None], block.exceeding], 1))
     always = block.zero_reaches.astype(int)
     table[:, np.arange(len(always)), always, -always] += block.zeros

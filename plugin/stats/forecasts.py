@@ -13,20 +13,21 @@ def below_and_tied(members: np.ndarray, observed: np.ndarray) -> tuple[np.ndarra
     return count_members(members < observed), count_members(members == observed)
 
 
-def shared_counts(first: np.ndarray, width: np.ndarray, size: int) -> np.ndarray:
-    """A histogram in which each entry is shared equally by `width` bins, from `first` on."""
-    share = 1 / width
-    steps = np.bincount(first, share, size + 1) - np.bincount(first + width, share, size + 1)
-    shared = steps.cumsum()[:-1]
+def shared_ranks(below: np.ndarray, tied: np.ndarray, size: int) -> np.ndarray:
+    """The rank histogram. A point with ties is shared equally by the ranks that they span."""
+    first, ties = below.astype(np.intp), tied.astype(np.intp)
+    points: np.ndarray | int = 1
+    if size**2 < len(first):  # it is faster to count each kind of point, and share that
+        points = np.bincount(ties * size + first, minlength=size**2)
+        ties, first = np.divmod(np.arange(size**2), size)
+    share, last = points / (ties + 1), first + ties
+    steps = np.bincount(first, share, 2 * size) - np.bincount(last + 1, share, 2 * size)
+    shared = steps[:size].cumsum()
     return np.where(shared > 1e-7, shared, 0.0)  # an empty bin keeps no rounding residue
 
 
 def rank_counts(members: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """The rank histogram, with ties shared out."""
-    below, tied = below_and_tied(members, observed)
-    size, ties = len(members) + 1, np.flatnonzero(tied)
-    first, width = below[ties].astype(np.intp), tied[ties].astype(np.intp) + 1
-    return np.bincount(below[tied == 0], minlength=size) + shared_counts(first, width, size)
+    return shared_ranks(*below_and_tied(members, observed), len(members) + 1)
 
 
 def crps_sums(members: np.ndarray, observed: np.ndarray) -> np.ndarray:

@@ -5,16 +5,20 @@ but chance. Whole fields are swapped, which keeps their spatial correlation. Eve
 the field that plays the observation as its first axis, and the real one comes first.
 """
 
+from functools import cache
+
 import numpy as np
 
 from .brier import reliability_bins
-from .forecasts import count_members, shared_counts
+from .forecasts import count_members, shared_ranks
 
 DRAWS = 500  # the real observation and 499 swaps
 PER_DECADE, LOWEST, HIGHEST = 4, -20, 16
 # Fixed bins let cases stream. The first holds exact zeros; the next and the last are open-ended.
 LOG_EDGES = np.r_[0, 0, np.logspace(LOWEST, HIGHEST, (HIGHEST - LOWEST) * PER_DECADE + 1), np.inf]
 LOG_BINS = len(LOG_EDGES) - 1
+MOST_PAIRED = 128  # fields up to which comparing every pair is faster than sorting
+IN_CACHE = 2**16  # values
 
 
 def draw_picks(seed: int, case: int, ranks: np.ndarray) -> np.ndarray:
@@ -28,25 +32,34 @@ def draw_picks(seed: int, case: int, ranks: np.ndarray) -> np.ndarray:
 
 
 def swapped_values(fields: np.ndarray) -> dict[str, np.ndarray]:
-    """From (points, fields): rank histograms, their tails, and spread against error.
+    """From (fields, points): rank histograms, their tails, and spread against error.
 
+    A tail counts the points where a field is strictly among the lowest, or the highest.
     The spread table holds points, summed variance and summed squared error by bin of spread.
     `cloud` counts the real observation's points by bin of spread and bin of error.
     """
-    size = fields.shape[1]
-    order = fields.argsort()
-    values = np.take_along_axis(fields, order, 1)
-    variance, error = _left_out(values.astype(np.float64))
-    bins = _log_bin(variance)
-    cells = (order * LOG_BINS + bins).ravel()
-    sums = [np.bincount(cells, w, size * LOG_BINS) for w in (None, variance.ravel(), error.ravel())]
-    real = np.flatnonzero(order == 0)
-    cloud = bins.take(real) * LOG_BINS + _log_bin(error.take(real))
+    size, points = fields.shape
+    below, above = _below_and_above(fields)
+    past = size - tail_width(size)
+    spread, cloud = np.zeros((3, size * LOG_BINS)), np.zeros(LOG_BINS**2)
+    offsets, width = np.arange(size)[:, None] * LOG_BINS, max(LOG_BINS, IN_CACHE // size)
+    for start in range(0, points, width):
+        variance, error = _left_out(fields[:, start : start + width])
+        bins = _log_bin(variance)
+        cloud += np.bincount(bins[0] * LOG_BINS + _log_bin(error[0]), minlength=LOG_BINS**2)
+        bins += offsets
+        for total, weights in zip(spread, (None, variance.ravel(), error.ravel()), strict=True):
+            total += np.bincount(bins.ravel(), weights, len(total))
     return {
-        "swapped_ranks": _ranks(values, order),
-        "swapped_tails": _tails(values, order),
-        "swapped_spread": np.reshape(sums, (3, size, LOG_BINS)).swapaxes(0, 1),
-        "cloud": np.bincount(cloud, minlength=LOG_BINS**2).reshape(LOG_BINS, LOG_BINS),
+        "swapped_ranks": np.array(
+            [
+                shared_ranks(*each, size)
+                for each in zip(below, size - 1 - below - above, strict=True)
+            ]
+        ),
+        "swapped_tails": np.stack([(others >= past).sum(1) for others in (above, below)], 1),
+        "swapped_spread": spread.reshape(3, size, LOG_BINS).swapaxes(0, 1),
+        "cloud": cloud.reshape(LOG_BINS, LOG_BINS),
     }
 
 
@@ -99,53 +112,64 @@ def tail_width(ranks: int) -> int:
     return max(1, round(ranks / 20))
 
 
-def _ranks(values: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Each field's rank among the others is its place among them all; a run of ties is shared."""
-    size = values.shape[1]
-    cells = (order * size + np.arange(size)).ravel()
-    repeats = np.zeros(values.size + 1, bool)  # of the value before
-    np.equal(values[:, 1:], values[:, :-1], out=repeats[:-1].reshape(-1, size)[:, 1:])
-    tied = np.flatnonzero(repeats[:-1] | repeats[1:])
-    starts = np.flatnonzero(~repeats[tied])
-    widths = np.diff(starts, append=len(tied))
-    places = cells[tied]
-    first = places - (np.arange(len(tied)) - starts.repeat(widths))
-    alone = np.bincount(cells, minlength=size**2) - np.bincount(places, minlength=size**2)
-    return (alone + shared_counts(first, widths.repeat(widths), size**2)).reshape(size, size)
+def _below_and_above(fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each value, how many of the fields are lower at its point, and how many are higher."""
+    size = len(fields)
+    below, above = np.zeros((2, *fields.shape), np.min_scalar_type(size))
+    if size <= MOST_PAIRED:
+        for index, field in enumerate(fields):
+            lower = fields < field
+            below[index] = count_members(lower)
+            above += lower.view(np.uint8)
+        return below, above
+    by_point = fields.T.copy()
+    order = by_point.argsort()
+    values = np.take_along_axis(by_point, order, 1)
+    rises, places = values[:, 1:] > values[:, :-1], np.arange(1, size, dtype=below.dtype)
+    # A run of ties takes the place of its first value, counted from that end.
+    for counts, way in ((below, 1), (above, -1)):
+        first = np.maximum.accumulate(rises[:, ::way] * places, 1)
+        np.put_along_axis(counts.T, order[:, ::way][:, 1:], first, 1)
+    return below, above
 
 
-def _tails(values: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """How often each field is strictly in the low and in the high tail."""
-    size = values.shape[1]
-    tail = tail_width(size)
-    low = order[:, :tail][values[:, :tail] < values[:, [tail]]]
-    high = order[:, -tail:][values[:, -tail:] > values[:, [-tail - 1]]]
-    return np.stack([np.bincount(end, minlength=size) for end in (low, high)], 1)
-
-
-def _left_out(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each of the sorted values: the others' variance, and the squared error of their mean."""
-    size = values.shape[1]
+def _left_out(fields: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each value: the others' variance, and the squared error of their mean."""
+    size, points = fields.shape
     n = size - 1
-    squares = _squared_deviations(values)
-    others = squares.sum(1, keepdims=True) - squares * (size / n)
+    squares = _squared_deviations(fields)
+    total = squares.sum(0)
+    others = squares * (-size / n)
+    others += total
     # An outlier holds nearly all of the sum, so subtracting it would leave only rounding.
-    others[:, 0] = _squared_deviations(values[:, 1:]).sum(1)
-    others[:, -1] = _squared_deviations(values[:, :-1]).sum(1)
-    others /= n - 1
+    field, point = np.divmod(np.flatnonzero(others < 1e-4 * total), points)
+    rest = fields[(field + np.arange(1, size)[:, None]) % size, point]
+    others[field, point] = _squared_deviations(rest).sum(0)
+    others *= 1 / (n - 1)
     squares *= (size / n) ** 2
     return others, squares
 
 
-def _squared_deviations(values: np.ndarray) -> np.ndarray:
-    deviations = values - values[:, :1]  # so that equal values give exactly 0
-    deviations -= deviations.mean(1, keepdims=True)
+def _squared_deviations(fields: np.ndarray) -> np.ndarray:
+    deviations = fields.astype(np.float64)
+    deviations -= deviations[0].copy()  # so that equal values give exactly 0
+    deviations -= deviations.mean(0)
     return np.square(deviations, out=deviations)
 
 
 def _log_bin(squares: np.ndarray) -> np.ndarray:
-    """The bin of each square root."""
-    place = np.log10(np.maximum(squares, 1e-300))
-    place *= PER_DECADE / 2
-    place += 2 - LOWEST * PER_DECADE + 1e-9  # a value on an edge stays there despite rounding
-    return place.clip(1, LOG_BINS - 1, out=place).astype(np.intp) * (squares > 0)
+    """The bin of each square root. A power of two holds at most one edge, so no log is needed."""
+    first, edge = _bins_by_exponent()
+    exponent = squares.view(np.int64) >> 52
+    bins = first.take(exponent, mode="clip")
+    bins += squares >= edge.take(exponent, mode="clip")
+    return bins
+
+
+@cache
+def _bins_by_exponent() -> tuple[np.ndarray, np.ndarray]:
+    """For each exponent of a float64: the bin that it starts in, and the square that ends that."""
+    ends = LOG_EDGES[1:] ** 2 * (1 - 1e-9)  # a value on an edge stays there despite rounding
+    ends[0] = np.finfo(float).tiny
+    first = ends.searchsorted((np.arange(2047, dtype=np.int64) << 52).view(float), "right")
+    return first, ends[first]
