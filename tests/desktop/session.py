@@ -80,12 +80,7 @@ def run_in_dialog(algorithm, attempt):
         for n in project.layerTreeRoot().findLayers()
         if n.isVisible() and n.layer() in added
     ]
-    run = {
-        "ok": done[0],
-        "renderers": renderers,
-        "shown": shown,
-        "log": dialog.processingLog() if hasattr(dialog, "processingLog") else "",
-    }
+    run = {"ok": done[0], "renderers": renderers, "shown": shown}
     seen["runs"].setdefault(name, []).append(run)
     dialog.close()
     if attempt == 0 and renderers:
@@ -95,6 +90,26 @@ def run_in_dialog(algorithm, attempt):
         iface.mapCanvas().zoomToFullExtent()
         QTest.qWait(50)
         photograph(iface.mainWindow(), f"map_{name}")
+    project.clear()
+
+
+def run_in_batch(algorithm):
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+
+    from helpers import example_inputs
+
+    name, dialog = algorithm.name(), BatchAlgorithmDialog(algorithm.create(), iface.mainWindow())
+    panel, context = dialog.mainWidget(), dialog.processingContext()
+    for key, value in example_inputs(name, FOLDER / name).items():
+        panel.wrappers[0][panel.parameter_to_column[key.upper()]].setParameterValue(value, context)
+    output = next(d for d in algorithm.destinationParameterDefinitions() if d.createByDefault())
+    path = FOLDER / name / f"batch.{output.defaultFileExtension()}"
+    panel.tblParameters.cellWidget(1, panel.parameter_to_column[output.name()]).setValue(str(path))
+    dialog.show()
+    dialog.runAlgorithm()
+    wait(dialog.runButton().isEnabled)
+    seen.setdefault("batch", {})[name] = path.exists()
+    dialog.close()
     project.clear()
 
 
@@ -193,6 +208,7 @@ def main():
         for algorithm in algorithms:
             for attempt in (0, 1):  # some crashes show only on a second run
                 run_in_dialog(algorithm, attempt)
+            run_in_batch(algorithm)
         use_example_and_dock()
         unload()
     except Exception:
