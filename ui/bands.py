@@ -1,6 +1,7 @@
 """What a result layer remembers, and switching it to another threshold with its limits."""
 
 import json
+import os
 from typing import Any
 
 from qgis.core import QgsProject, QgsRasterLayer, QgsSingleBandPseudoColorRenderer
@@ -13,6 +14,8 @@ SIGNS = (">= ", "within ")
 
 def remembered(layer: Any) -> tuple[dict[str, str], list[str]]:
     """A raster's tags and band names. They are in the file, so results from anywhere will do."""
+    if not os.path.isfile(layer.source()):
+        return {}, []
     try:
         with session():
             raster = Raster(layer.source())

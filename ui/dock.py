@@ -111,6 +111,8 @@ class CurveDock(gui.QgsDockWidget):
         self.layers.setSizePolicy(
             widgets.QSizePolicy.Policy.Ignored, widgets.QSizePolicy.Policy.Fixed
         )
+        rasters = filter(None, map(self.layers.layer, range(self.layers.count())))
+        self.layers.setLayer(next(filter(bands.threshold_bands, rasters), None))
         self.layers.layerChanged.connect(self._use_layer)
         files, ask = widgets.QFileDialog, tr("Choose an ensemble")
         source = _row(

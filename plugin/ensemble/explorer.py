@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.tables.points import Points
 from ..formats.tables.reading import as_table
@@ -48,6 +49,8 @@ class Explorer:
         tables = {name: as_table(given[name]) for name in ("members", "strata") if name in given}
         source = EnsembleInput(**given | tables)
         self.ensemble = open_ensemble(source.ensemble, source, feedback)
+        if len(self.ensemble) == 1:
+            raise InputError(f"{self.ensemble.members[0].place} is one run, not an ensemble.")
         self._spans = windows(self.ensemble, 0, 8 * len(self.ensemble))
         self._window = (range(0), np.empty((len(self.ensemble), 0)))  # its cells, and their values
         self._kept: dict[int, np.ndarray] = {}  # so that pinned places outlive their window

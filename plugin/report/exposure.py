@@ -80,4 +80,4 @@ def _with_limits(summary: Columns, name: str, row: int) -> str:
 
 
 def _amount(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{float(f'{value:.3g}'):,.12g}"

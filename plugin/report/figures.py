@@ -47,4 +47,4 @@ def log_axis(axis: Any, percent: bool = False) -> None:
     steps = (1, 2, 5) if np.log10(high / low) < 2 else (1,)
     axis.set_major_locator(LogLocator(subs=steps, numticks=7 * len(steps)))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(lambda v, _: f"{100 * v:g}%" if percent else f"{v:g}")
+    axis.set_major_formatter(lambda v, _: f"{100 * v:g}%" if percent else f"{v:,.9g}")

@@ -35,7 +35,7 @@ def publish(result: Result, folder: Path, pdf: Path, open_project: Any) -> Path:
 def _printed(layout: Any, path: Path) -> bool:
     settings = core.QgsLayoutExporter.PdfExportSettings()
     settings.dpi = 200
-    settings.textRenderFormat = core.QgsRenderContext.TextRenderFormat.TextFormatAlwaysText
+    settings.textRenderFormat = core.Qgis.TextRenderFormat.AlwaysText
     outcome = core.QgsLayoutExporter(layout).exportToPdf(str(path), settings)
     # Qt does not notice a full disk.
     return (
