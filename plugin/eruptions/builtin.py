@@ -18,6 +18,7 @@ class BuiltIn(NamedTuple):
     last_year: int
     priors: dict[str, tuple[float, float]]  # each class's a and b
     sizes: SizePrior
+    newer: dict[str, int]  # the last eruption in GVP's volcano list, where its catalogue lacks it
     place: dict[str, int]  # of each volcano number
     classes: dict[int, np.ndarray]  # by GVP version: places in CLASSES, -1 if it is not listed
     records: np.ndarray  # from GVP 5, or from GVP 4 for the volcanoes that it dropped
@@ -38,6 +39,7 @@ def built_in() -> BuiltIn:
         constants["last_year"],
         constants["priors"],
         SizePrior(**constants["sizes"]),
+        constants["newer"],
         {str(number): place for place, number in enumerate(numbers)},
         {4: four, 5: five},
         figures[:, 3:].copy().view(RECORD)[:, 0],

@@ -7,13 +7,13 @@ from unicodedata import normalize
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..formats.tables.table import Table
 
 # Downloads of versions 4 and 5, the web service, PyVOLCANS, and plain names.
 NUMBER = (
     "Volcano Number", "volcano_num", "volcano_no", "volc_num", "vnum", "gvp_number", "gvp_id",
-    "smithsonian_id", "volcano_id", "number", "volcano", "id",
+    "gvp", "smithsonian_id", "volcano_id", "number", "volcano", "id",
 )  # fmt: skip
 NAME = ("Volcano Name", "name", "volcano")
 TYPE = ("Primary Volcano Type", "Volcano Type", "type")
@@ -33,6 +33,11 @@ class Eruptions(NamedTuple):
     confirmed: np.ndarray
     end: np.ndarray  # NaN if unknown; inf if still under way when the table was made
     last_year: int | None  # the last one that the table covers in full, if it shows that
+
+    def latest(self, volcano: str) -> float:
+        """The last year in which it is shown erupting."""
+        mine = self.volcano == volcano
+        return np.fmax.reduce(np.fmax(self.year[mine], self.end[mine]), initial=-np.inf)
 
 
 class Volcanoes(NamedTuple):
@@ -59,6 +64,11 @@ def read_volcanoes(table: Table) -> Volcanoes:
     _check_length(table, MAX_VOLCANOES, "volcanoes")
     if table.find("Eruption Number") and not table.find(*TYPE):
         raise InputError(f"{table.source} lists eruptions. Give it as ERUPTIONS, not VOLCANOES.")
+    if not table.find(*NUMBER):
+        raise InputError(
+            f"{table.source} needs a field called Volcano Number, with GVP's six-digit numbers "
+            f"from volcano.si.edu. Its fields are: {listing(table.columns)}."
+        )
     first: dict[str | int, int] = {}
     for row, number in enumerate(volcano_numbers(table)):
         first.setdefault(number or row, row)
@@ -73,7 +83,8 @@ def read_volcanoes(table: Table) -> Volcanoes:
 
 def read_eruptions(table: Table) -> Eruptions:
     _check_length(table, MAX_ERUPTIONS, "eruptions")
-    volcano, year, vei = np.array(volcano_numbers(table)), table.numbers(*YEAR), table.numbers(*VEI)
+    volcano, vei = np.array(volcano_numbers(table)), table.numbers(*VEI)
+    year = _date_part(table, YEAR)
     _refuse(table, (vei < 0) | (vei > 8) | (vei % 1 > 0), "VEI must be a whole number from 0 to 8")
     _refuse(table, volcano == "", "the eruption has no volcano number")
     _refuse(table, year < -1e8, "the start year is not a year")
@@ -85,7 +96,7 @@ def read_eruptions(table: Table) -> Eruptions:
     rows = np.array(list({key if key[0] else row: row for row, key in enumerate(ids)}.values()))
     rows = rows[~np.char.startswith(category[rows], "discredited")]
     end, month = (
-        table.numbers(*names) if table.find(*names) else np.full(len(table), np.nan)
+        _date_part(table, names) if table.find(*names) else np.full(len(table), np.nan)
         for names in (END_YEAR, END_MONTH)
     )
     newest = np.fmax.reduce(np.fmax(year, end))
@@ -99,6 +110,15 @@ def read_eruptions(table: Table) -> Eruptions:
     end = np.minimum(end, last_year or np.inf)  # one known to have ended is not under way
     end = np.where(going, np.inf, end)[rows]
     return Eruptions(table.source, volcano, year, vei, confirmed, end, last_year)
+
+
+def _date_part(table: Table, names: tuple[str, ...]) -> np.ndarray:
+    """A shapefile cuts Start Year Modifier to Start Year, and calls the year itself Start Ye_1."""
+    field, fields = table.need(*names), list(table.columns)
+    following = fields[min(fields.index(field) + 1, len(fields) - 1)]
+    renamed = re.fullmatch(re.escape(field[:8]) + r"_\d", following)
+    modifier = renamed and set(table.text(field)) <= {"", "?", "<", ">"}
+    return table.numbers(following if modifier else field)
 
 
 def _last_full_year(starts: np.ndarray, reported: int | None, table: Table) -> int | None:

@@ -17,10 +17,10 @@ from .catalogue import Eruptions, Volcanoes
 from .classes import OTHER, class_of
 from .completeness import REGIONS, complete_after, region_of
 from .options import FrequencyInput
-from .records import no_records, summarise
+from .records import exposure, no_records, summarise
 
 OWN, UNKNOWN = "record from the eruption table", "class prior only: no record"
-FEWER = "the table has under half of the eruptions that GVP lists"
+FEWER = "the table has far fewer eruptions than GVP lists"
 LAST_OF_GVP_4 = 2022
 
 
@@ -56,6 +56,10 @@ def gather(
             "No record was found under the numbers of these volcanoes, so they get the average "
             f"rates of their type: {listing(unknown, 6)}."
         )
+    for row, number in enumerate(volcanoes.numbers):
+        year = built_in().newer.get(number)
+        if year and not (eruptions and eruptions.latest(number) >= year - 1):
+            evidence.sources[row] += f"; GVP lists an eruption in {year} that this record lacks"
     return evidence
 
 
@@ -147,10 +151,9 @@ def _with_table(
     own = records_of([number for number in numbers if number in covered])
     sources = np.array(stored.sources, object)
     sources[mine] = OWN
-    short = np.flatnonzero(mine)[2 * own["listed"].sum(1) + 4 < records["listed"][mine].sum(1)]
-    if extract and len(short):
+    if len(short := np.flatnonzero(mine)[_short(own, records[mine], extract)]):
         sources[short] = f"{OWN}; {FEWER}"
-        _warn_of_gaps(eruptions, [volcanoes.names[row] for row in short], feedback)
+        _warn_of_gaps(eruptions, [volcanoes.names[row] for row in short], last, feedback)
     records[mine] = own
     if (others := ~mine & (sources != UNKNOWN)).any():
         feedback.warn(
@@ -180,7 +183,14 @@ def _with_table(
     return stored._replace(world=world, stored=False, description=text)
 
 
-def _warn_of_gaps(eruptions: Eruptions, names: list[str], feedback: Feedback) -> None:
+def _short(own: np.ndarray, stored: np.ndarray, extract: bool) -> np.ndarray:
+    """Which records lack most of GVP's eruptions, or many of the recent ones that set the rate."""
+    (n, t), (usual, span) = exposure(own, "100"), exposure(stored, "100")
+    recent = (own["last"] >= stored["last"]) & ((n + 2) * span < 0.8 * usual * t)
+    return recent | (extract & (2 * own["listed"].sum(1) + 4 < stored["listed"].sum(1)))
+
+
+def _warn_of_gaps(eruptions: Eruptions, names: list[str], last: int, feedback: Feedback) -> None:
     fewer = f"{eruptions.source} has far fewer eruptions than GVP lists for {listing(names, 6)}"
     if (eruptions.vei >= 3).all():
         raise InputError(
@@ -188,8 +198,8 @@ def _warn_of_gaps(eruptions: Eruptions, names: list[str], feedback: Feedback) ->
             "too, so give the record unfiltered, or leave ERUPTIONS empty."
         )
     feedback.warn(
-        f"{fewer}. No year before its first eruption is counted, but if it was filtered in any "
-        "other way the rates are too low: give the whole record, or leave ERUPTIONS empty."
+        f"{fewer}. If it was filtered by size, or ends before {last}, the rates are too low: give "
+        "the whole record, set LAST_YEAR, or leave ERUPTIONS empty."
     )
 
 

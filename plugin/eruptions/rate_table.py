@@ -11,7 +11,7 @@ from ..formats.tables.table import Table
 from .catalogue import NAME, optional_text, volcano_numbers
 from .posterior import OVERSTATES, ROWS, SUFFIXES
 
-DOUBTS = "under way|one eruption|class prior|under half"
+DOUBTS = "under way|one eruption|class prior|far fewer|record lacks"
 
 
 def vei_row(text: str) -> int | None:

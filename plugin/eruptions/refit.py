@@ -15,7 +15,7 @@ from ..feedback import Feedback
 from ..formats.tables.reading import read_table
 from ..version import RESOURCES
 from .builtin import CONSTANTS, FIGURES
-from .catalogue import read_eruptions, read_volcanoes
+from .catalogue import optional_text, read_eruptions, read_volcanoes
 from .classes import CLASSES, class_of
 from .completeness import complete_after
 from .default import class_priors
@@ -27,7 +27,7 @@ from .sizes import fit_sizes
 
 def refit(files: list[Path], out: Path) -> None:
     """`files` are the volcano and eruption lists of GVP 5, then those of GVP 4."""
-    (five, versions), (four, _) = _edition(*files[:2]), _edition(*files[2:])
+    (five, versions, newer), (four, *_) = _edition(*files[:2]), _edition(*files[2:])
     credit = (
         "Derived from: Global Volcanism Program, Volcanoes of the World, Smithsonian Institution, "
         f"compiled by E. Venzke, https://volcano.si.edu/ ({versions}; version 4, to "
@@ -41,6 +41,7 @@ def refit(files: list[Path], out: Path) -> None:
         "last_year": int(five.records["last"][0]),
         "priors": {row["class"]: [row["a"], row["b"]] for row in priors},
         "sizes": fit_sizes(five.records)._asdict(),
+        "newer": newer,
     }
     (out / CONSTANTS).write_text(json.dumps(constants, indent=1) + "\n", "utf-8")
 
@@ -58,7 +59,7 @@ def refit(files: list[Path], out: Path) -> None:
     np.savetxt(out / FIGURES, figures, "%.12g", ",", header=header, encoding="utf-8")
 
 
-def _edition(volcano_file: Path, eruption_file: Path) -> tuple[Group, str]:
+def _edition(volcano_file: Path, eruption_file: Path) -> tuple[Group, str, dict[str, int]]:
     tables = read_table(volcano_file), read_table(eruption_file)
     volcanoes, eruptions = read_volcanoes(tables[0]), read_eruptions(tables[1])
     if eruptions.last_year is None:
@@ -68,7 +69,15 @@ def _edition(volcano_file: Path, eruption_file: Path) -> tuple[Group, str]:
     classes = np.array([class_of(kind) for kind in volcanoes.types])
     found = [re.search(r"\d+\.\d+\.\d+", str(table.preamble)) for table in tables]
     versions = "volcanoes v. {}, eruptions v. {}".format(*(m[0] if m else "5" for m in found))
-    return Group(volcanoes.numbers, classes, records), versions
+    # The volcano list may be the later download. A year's difference is one eruption going on.
+    known = optional_text(volcanoes.table, "Last Known Eruption")
+    years = [int(text[:-3]) if re.fullmatch(r"\d+ CE", text) else 0 for text in known]
+    newer = {
+        number: year
+        for number, year, since in zip(volcanoes.numbers, years, after[:, 0], strict=True)
+        if year > max(since, eruptions.latest(number) + 1)
+    }
+    return Group(volcanoes.numbers, classes, records), versions, newer
 
 
 if __name__ == "__main__":

@@ -51,8 +51,8 @@ def frequencymagnitude(
     A volcano's own record is combined with that of its analogues worldwide, whichever volcanoes
     are selected. Without an eruption table, a built-in fit to the Smithsonian Institution's Global
     Volcanism Program (GVP) database is used. The status names the record, and flags an eruption
-    under way and a VEI 6 or 7 rate that rests on one eruption. The rates count new eruptions and
-    say nothing about unrest today.
+    under way, a recent one that the record lacks, and a VEI 6 or 7 rate that rests on one eruption.
+    The rates count new eruptions and say nothing about unrest today.
 
     The default model is our own empirical-Bayes form of Hayes et al. (2022),
     doi:10.3389/feart.2022.895756. hayes2022 reproduces their tables, but in a backtest it forecasts

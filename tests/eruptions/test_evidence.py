@@ -186,3 +186,27 @@ def test_refusals(rates, options, message):
 def test_a_year_after_the_catalogue_is_refused(gvp, rates):
     with pytest.raises(InputError, match="complete only to the end of 2019"):
         rates([MERAPI], gvp["eruptions"], last_year=2020)
+
+
+def test_an_eruption_that_only_the_newer_volcano_list_has_is_flagged(rates):
+    maore, lacks = "233040", "GVP lists an eruption in 2019 that this record lacks"
+    assert rates([maore]).rows[maore, "any"]["status"] == f"GVP 5 record; {lacks}"
+    newer = {"number": [maore], "year": [2018], "vei": [0]}
+    assert lacks not in rates([maore], newer).rows[maore, "any"]["status"]
+
+
+def test_a_record_that_stops_early_or_lacks_small_eruptions_is_flagged(gvp, rates):
+    whole = where(gvp["eruptions5"], lambda number: number == MERAPI)
+    early = where(whole, lambda year: int(year) <= 1950, "Start Year")
+    for table in (early, where(whole, lambda vei: vei >= "2", "VEI")):
+        assert "far fewer" in rates([MERAPI], table, last_year=2024).rows[MERAPI, "any"]["status"]
+    assert not rates([MERAPI], early, last_year=1950).warnings
+    for dates in LEVELS:
+        assert not rates([MERAPI], whole, last_year=2024, completeness=dates).warnings
+
+
+def test_a_shapefile_gives_the_name_of_the_year_to_its_modifier(gvp):
+    table = gvp["eruptions5"]
+    names = {"Start Year Modifier": "Start Year", "Start Year": "Start Ye_1"}
+    cut = Table({names.get(name, name): cells for name, cells in table.columns.items()})
+    np.testing.assert_array_equal(read_eruptions(cut).year, table.numbers("Start Year"))
