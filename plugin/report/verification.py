@@ -12,6 +12,7 @@ from ..feedback import Feedback
 from ..stats import verdict as verdicts
 from ..stats.swaps import bars
 from . import diagnostics as draw
+from .cancellable import CancellablePage
 from .page import Page
 from .words import percent
 
@@ -53,7 +54,8 @@ def verification_page(
 ) -> Page:
     """`found` holds the overall assessment, then those of the groups."""
     overall, summary = found[0], found[0].summary
-    page = Page("Ensemble verification").lead(_verdict(overall, 1 - confidence / 100))
+    page = CancellablePage("Ensemble verification", feedback)
+    page.lead(_verdict(overall, 1 - confidence / 100))
     if advice:
         page.text(advice)
     unremarkable = (summary["verdict"], verdicts.TOO_FEW)
@@ -61,13 +63,13 @@ def verification_page(
         named = (f"{one.field} {one.group} ({one.finding.verdict})" for one in differing)
         page.text(f"Groups that differ: {listing(named)}.")
     if summary["n_ranked"]:
-        _ranks_and_spread(page, overall, unit, confidence, feedback)
-    _probabilities(page, overall, levels, confidence, feedback)
+        _ranks_and_spread(page, overall, unit, confidence)
+    _probabilities(page, overall, levels, confidence)
     fields = [list(groups) for _, groups in groupby(found[1:], lambda one: one.field)]
-    for number, (groups, step) in enumerate(feedback.each(fields)):
+    for number, (groups, _) in enumerate(feedback.each(fields)):
         _group_tables(page, groups, levels, confidence)
         if number < DRAWN_FIELDS:
-            _group_figures(page, groups, levels, unit, step)
+            _group_figures(page, groups, levels, unit)
     counts = [f"{summary[key]:,}" for key in POINTS]
     return page.heading("Points").table({"What": list(POINTS.values()), "Number": counts})
 
@@ -88,9 +90,7 @@ def _verdict(overall: Assessment, alpha: float) -> str:
     return f"The ensemble is {finding.verdict} (p = {finding.p_value:.2g}, {basis}). {meaning}"
 
 
-def _ranks_and_spread(
-    page: Page, overall: Assessment, unit: str, confidence: float, feedback: Feedback
-) -> None:
+def _ranks_and_spread(page: Page, overall: Assessment, unit: str, confidence: float) -> None:
     finding, summary = overall.finding, overall.summary
     n, ratio = summary["n_members"], _number(summary["ratio"])
     ranges = (
@@ -121,7 +121,6 @@ def _ranks_and_spread(
         f"Ties are shared out. Black lines: where a perfect ensemble stays {confidence:g}% of the "
         "time. A U shape is too narrow, a dome too wide, and a slope biased.",
     )
-    feedback.check()
     if draw.has_spread(overall):
         page.heading("Spread against error").figure(
             draw.spread_figure(overall, unit),
@@ -131,10 +130,7 @@ def _ranks_and_spread(
         )
 
 
-def _probabilities(
-    page: Page, overall: Assessment, levels: Thresholds, confidence: float, feedback: Feedback
-) -> None:
-    feedback.check()
+def _probabilities(page: Page, overall: Assessment, levels: Thresholds, confidence: float) -> None:
     labels = levels.labels
     shown = [(label, overall, level) for level, label in enumerate(labels)]
     page.heading("Reliability and sharpness").figure(
@@ -143,7 +139,6 @@ def _probabilities(
         f"with its {confidence:g}% bars. Dotted: no resolution (level) and no skill (sloping). "
         "Below each: how often each probability was issued, on a logarithmic scale.",
     )
-    feedback.check()
     columns = {title: overall.scores[key] for key, title in SCORES.items()}
     unbroken = [label.replace(" ", "\N{NO-BREAK SPACE}") for label in labels]
     page.heading("Scores").table({"Event": unbroken, **_filled(columns)})
@@ -177,22 +172,17 @@ def _group_tables(
     page.table({"Group": names, "Event": levels.labels * len(groups), **_filled(scores)})
 
 
-def _group_figures(
-    page: Page, groups: Sequence[Assessment], levels: Thresholds, unit: str, feedback: Feedback
-) -> None:
+def _group_figures(page: Page, groups: Sequence[Assessment], levels: Thresholds, unit: str) -> None:
     field = groups[0].field
     if len(groups) > PANELS:
         page.note(f"The figures show the first {PANELS} groups. The tables have them all.")
     groups = groups[:PANELS]
     page.figure(draw.rank_figure(groups), f"Rank histograms by {field}.")
-    feedback.check()
     page.figure(draw.group_spread_figure(groups, unit), f"Error over spread by {field}.")
     # As many thresholds as fit on the page, from the lowest up.
     drawn = range(min(len(levels.labels), PANELS // len(groups)))
     shown = [(f"{one.group[:18]}, {levels.labels[i]}", one, i) for one in groups for i in drawn]
-    feedback.check()
     page.figure(draw.reliability_figure(shown), f"Reliability and sharpness by {field}.")
-    feedback.check()
     page.figure(
         draw.skill_figure([(one.group, one, 0) for one in groups]),
         f"ROC curves and Brier skill by {field}, for {levels.labels[0]}.",

@@ -109,3 +109,9 @@ def test_a_result_in_memory_in_another_unit(tables, tmp_path):
     found = tables("recalibrate", cases=cases, probability=in_grams)
     plain = tables("recalibrate", cases=cases, probability=new_layer(tmp_path, new[1:], "1"))
     assert_array_equal(found.calibrated.values, plain.calibrated.values)
+
+
+def test_an_undeclared_code_for_missing_is_no_observation():
+    with pytest.raises(InputError, match=r"holds -9999.*NoData"):
+        volcprob.rankmap(np.ones((3, 1, 2)), np.array([[2.0, -9999]]))
+    assert volcprob.rankmap(np.ones((3, 1, 2)), np.array([[-80.0, -99]])).n_below == 2

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
-from unicodedata import normalize
 
 from ...ensemble.observed import Case, applicable
 from ...ensemble.options import Reading
@@ -13,6 +12,7 @@ from ...formats.tables.table import Table
 from ...formats.units import same_unit
 from ...parameters import Param
 from .ensembles import ROW_SETTINGS, load_another
+from .labels import one_spelling
 from .observing import Observing, pair_up
 from .run import Run
 
@@ -42,12 +42,11 @@ CaseField = Annotated[
 
 
 def labels(table: Table, field: str) -> list[str]:
-    """A field that sorts rows into cases or groups. Spellings that differ in case are one."""
+    """A field that sorts rows into cases or groups."""
     cells = table.text(field)
     if "" in cells:
         raise InputError(f"{table.where(cells.index(''))} has no {field}. Fill it in.")
-    first: dict[str, str] = {}
-    return [first.setdefault(normalize("NFKC", cell).casefold(), cell) for cell in cells]
+    return one_spelling(cells)
 
 
 def numbered(keys: list[Any]) -> list[int]:

@@ -10,8 +10,7 @@ from ...feedback import Feedback
 from ...formats.tables.table import Table
 from ...stats.return_curves import BlockClock
 from .extremes import Blocking
-
-MISSING_CODES = (-99, -99.9, -99.99, -999, -999.9, -9999, -99999)
+from .stations import measurements
 
 
 class Sample(NamedTuple):
@@ -35,7 +34,9 @@ def read_sample(
             f"{table.source} is already a return curve. Give it as COMPARE, and give a table of "
             "directly sampled values as INPUT."
         )
-    values = _values(table, field)
+    values = measurements(table, field)
+    if np.isnan(values).all():
+        raise InputError(f"{table.source} has no numbers in {field}. Check FIELD.")
     if date_field and weight_field:
         raise InputError("A dated series has no likelihood ratios. Clear one of the two fields.")
     if not date_field and (weight_field := weight_field or table.find("likelihood_ratio")):
@@ -57,20 +58,6 @@ def read_sample(
         feedback.warn(f"{empty.sum()} rows have no {field}. They are left out, not taken as quiet.")
     clock = blocking.stated() if blocking.stated().runs else _clock_of(table, ~empty)
     return Sample(values[~empty], clock, f"{(~empty).sum():,} block maxima")
-
-
-def _values(table: Table, field: str) -> np.ndarray:
-    values = table.numbers(field)
-    if np.isnan(values).all():
-        raise InputError(f"{table.source} has no numbers in {field}. Check FIELD.")
-    coded = np.isin(values, MISSING_CODES)
-    coded &= values < 2 * np.nanmin(values, where=~coded, initial=0)
-    if (bad := np.flatnonzero(coded | (abs(values) > 1e30))).size:
-        raise InputError(
-            f"{table.where(int(bad[0]))}: {field} is {values[bad[0]]:g}, which looks like a code "
-            "for a missing value. Leave such cells empty."
-        )
-    return values
 
 
 def _ratios(table: Table, field: str, values: np.ndarray) -> np.ndarray:

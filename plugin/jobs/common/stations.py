@@ -8,6 +8,7 @@ import numpy as np
 
 from ...errors import InputError, listing
 from ...formats.tables.table import Table
+from ...stats.gap_codes import first_code
 from .run import Run
 
 NOT_MEMBERS = re.compile(
@@ -16,7 +17,6 @@ NOT_MEMBERS = re.compile(
     r"mean|median|spread|sd|std|min|max|error|weight)([\W_].*)?",
     re.IGNORECASE,
 )
-GAP_CODES = (-99, -99.9, -999, -999.9, -9999, -99999, -32768)
 
 
 def find_member_fields(run: Run, table: Table, typed: str | None, taken: list[str]) -> list[str]:
@@ -36,9 +36,7 @@ def find_member_fields(run: Run, table: Table, typed: str | None, taken: list[st
 def measurements(table: Table, field: str) -> np.ndarray:
     """A field's numbers. A code for "missing" would pass for a very low value."""
     values = table.numbers(field)
-    coded = np.isin(values, GAP_CODES)
-    if coded.any() and not (values[~coded] < values[coded].max() / 2).any():
-        row = int(coded.argmax())
+    if (row := first_code(values)) is not None:
         raise InputError(
             f"{table.where(row)}: {field} is {values[row]:g}, which looks like a code for a "
             "missing value. Leave such cells empty."
