@@ -176,26 +176,34 @@ def _distinct(columns: list[np.ndarray], sizes: list[int]) -> tuple[np.ndarray, 
     return place[place >= 0], (np.cumsum(place >= 0) - 1)[key]
 
 
-def with_ladder(
+def highest(
     ensembles: Sequence[Ensemble], levels: Sequence[Thresholds], feedback: Feedback
-) -> list[Thresholds]:
-    """The thresholds among steps that rise to just above the largest value of any member."""
-    shown = levels[0].shown
-    factors = [own.values[-1] / shown[-1] for own in levels]
-    high = shown[0]
+) -> float:
+    """The largest value of any member, in the thresholds' unit. At least the lowest threshold."""
+    high = levels[0].shown[0]
     for index, step in feedback.each(range(len(ensembles))):
         for rows, part in step.each(windows(ensembles[index], 4)):
-            high = max(
-                high, accumulate(ensembles[index], Extremes, rows, part).high / factors[index]
-            )
+            found = accumulate(ensembles[index], Extremes, rows, part).high
+            high = max(high, found / _factor(levels[index]))
+    return high
+
+
+def with_ladder(levels: Sequence[Thresholds], high: float) -> list[Thresholds]:
+    """The thresholds among steps that rise to just above `high`."""
+    shown = levels[0].shown
     top = np.floor(np.log10(min(high, 1e30)) * STEPS_PER_DECADE) + 1
     bottom = np.floor(np.log10(min(shown[0] / 10, high / 1e4)) * STEPS_PER_DECADE)
     rungs = np.arange(max(bottom, top - MOST_DECADES * STEPS_PER_DECADE), top + 1)
     rungs = 10 ** (rungs / STEPS_PER_DECADE)
     steps = np.union1d(rungs[~np.isclose(rungs[:, None], shown, 1e-3, 0).any(1)], shown)
     ladders = []
-    for own, factor in zip(levels, factors, strict=True):
-        values = steps * factor
+    for own in levels:
+        values = steps * _factor(own)
         values[np.searchsorted(steps, shown)] = own.values
         ladders.append(own._replace(shown=steps, values=values))
     return ladders
+
+
+def _factor(levels: Thresholds) -> float:
+    """From the thresholds' unit to the ensemble's."""
+    return levels.values[-1] / levels.shown[-1]

@@ -134,10 +134,11 @@ def annualhazard(
     """Maps how often each threshold is reached per year, from any of several eruption scenarios.
 
     The annual rate is the sum over scenarios of the eruption rate times the share of members that
-    reach the threshold. From it follow the return period in years, the chance within the chosen
-    years, and the load at any return periods given. Sites get all of these as tables, and their
-    hazard split by volcano and VEI. The limits carry the uncertainty of the eruption rates and
-    sampling error, but not errors in the model. They extend the Fay-Feuer interval.
+    reach the threshold. From it follow the return period (1 / rate, in years), the chance within
+    the chosen years, and the load at any return periods given. Sites get all of these as tables,
+    and their hazard split by volcano and VEI. The limits extend the Fay-Feuer interval to carry the
+    uncertainty of the eruption rates as well as sampling error, but not errors in the model. The
+    lower one is cautious, and can be 100 times too low: RATE_DRAWS gives closer ones at sites.
 
     Eruptions in RATES that have no scenario are listed, and make the result a lower bound. Ground
     beyond a scenario's grid adds nothing to the estimate, and that scenario's rate times its
@@ -147,7 +148,7 @@ def annualhazard(
     scenario's grid), 3 (beyond all) or 4 (some scenario has no value). A load is never
     extrapolated: it is NoData where LOAD_STATUS is 1 (below the lowest step) or 2 (unresolved).
     """
-    from ..ensemble.annual import Hazard, with_ladder
+    from ..ensemble.annual import Hazard, highest, with_ladder
     from ..ensemble.output_grid import output_grid
     from ..eruptions.rate_table import RateTable
     from ..eruptions.scenarios import scenario_draws, scenario_rates
@@ -182,8 +183,11 @@ def annualhazard(
     bound = _describe(run, found, ensembles, shared, confidence)
 
     ladders, start = levels, 0.0
-    if len(periods) or (sites is not None and run.wants("report") and not levels[0].arrival):
-        ladders, start = with_ladder(ensembles, levels, run.feedback.part(0, 0.2)), 0.2
+    if len(periods):
+        ladders = with_ladder(levels, highest(ensembles, levels, run.feedback.part(0, 0.2)))
+        start = 0.2
+    elif sites is not None and run.wants("report") and not levels[0].arrival:
+        ladders = with_ladder(levels, 1000 * levels[0].shown[-1])  # only to draw the curves
 
     def plan(steps: list) -> tuple[Hazard, Asked]:
         places = np.searchsorted(steps[0].shown, levels[0].shown)
@@ -202,7 +206,8 @@ def annualhazard(
     if run.wants("report"):
         sizes = [len(one) for one in ensembles]
         run.report("report", annual_page(
-            found, sizes, ladders[0], asked.levels, years, periods, preview, at_sites, run.about
+            found, sizes, ladders[0], asked.levels, years, periods, preview, at_sites, run.about,
+            run.feedback,
         ))  # fmt: skip
     run.value("covered", 1 - float(np.sum(found.missing.get("of_all", 0))))
 
@@ -260,15 +265,18 @@ def _describe(
         annual="Results are per year or over the stated years, not for a given eruption.",
         confidence=f"{confidence:g}%",
         limits=f"The limits cover {uncertain}sampling error, from having only this many runs. They "
-        "do not cover errors in the model, its inputs or the wind record.",
+        "do not cover errors in the model, its inputs or the wind record."
+        + " The lower limit is cautious: it can be 100 times too low, or near 0."
+        * bool(uncertain),
     )
     if not len(found.missing.get("rate", ())):
         return ""
-    volcano, vei, share = (found.missing[field] for field in ("volcano", "vei", "of_all"))
+    volcano, vei, own = (found.missing[field][0] for field in ("volcano", "vei", "of_volcano"))
+    share = found.missing["of_all"].sum()
     run.about["coverage"] = (
-        f"The hazard is a lower bound, and so are its limits: {percent(share.sum())} of the "
-        f"eruption rate in RATES has no scenario, such as {volcano[0]}, VEI {vei[0]} "
-        f"({percent(share[0])})."
+        f"The hazard is a lower bound, and so are its limits: {percent(share)} of the "
+        f"eruption rate in RATES has no scenario, such as {volcano}, VEI {vei} "
+        f"({percent(own)} of that volcano's rate)."
     )
     run.feedback.warn(run.about["coverage"])
     return " (lower bound)"

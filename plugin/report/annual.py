@@ -8,8 +8,10 @@ import numpy as np
 from ..ensemble.annual import STATUS as STATUS
 from ..ensemble.thresholds import Thresholds
 from ..eruptions.scenarios import Scenarios
+from ..feedback import Feedback
 from ..formats.grid import Grid
 from . import styles
+from .cancellable import CancellablePage
 from .curves import draw_curve, threshold_title
 from .figures import COLOURS, log_axis, new_figure, plain
 from .frequency import once_in
@@ -58,8 +60,10 @@ def annual_page(
     preview: tuple[Grid, np.ndarray] | None,
     sites: SiteResults | None,
     about: Mapping[str, str],
+    feedback: Feedback,
 ) -> Page:
-    page, labels = Page("Annual hazard"), [ladder.labels[level] for level in levels]
+    page = CancellablePage("Annual hazard", feedback)
+    labels = [ladder.labels[level] for level in levels]
     known = sites.order[~np.isnan(sites.curves[0, 0, sites.order])] if sites else np.empty(0, int)
     if sites and len(known):
         page.lead(

@@ -167,6 +167,7 @@ def test_shares_sources_and_missing_classes(two, krakatau):
     assert found.covered == approx(modelled / (mean["262000", "any"] + mean["263050", "any"]))
     assert "lower bound" in found.titles["chance"] and "lower bound" in found.report
     assert "lower bound" in found.chance.about["coverage"]
+    assert "100 times too low" in found.chance.about["limits"]
 
 
 def test_a_flag_on_a_rate_is_passed_on(two, krakatau):
