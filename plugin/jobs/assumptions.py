@@ -144,6 +144,9 @@ def assumptions(
         "measure": np.full(len(order), unit, object),
     }
     ranked = {"rank": np.arange(1, len(order) + 1)} | {k: v[order] for k, v in found.items()}
+    if all(map(table.find, ranked)):  # an earlier ranking, filled in: its results are out of date
+        stale = set(map(table.find, ranked))
+        table = Table({k: v for k, v in table.columns.items() if k not in stale})
     run.table("output", table.take(order).joined(ranked))
     if run.wants("report"):
         given = {
@@ -153,7 +156,9 @@ def assumptions(
             "justification": rows.justifications,
         }
         ranked |= {key: np.array(values)[order] for key, values in given.items()}
-        run.report("report", assumptions_page(ranked, question, measure, picture, grid))
+        run.report(
+            "report", assumptions_page(ranked, question, measure, picture, grid, run.feedback)
+        )
     run.value("n_high", int((found["priority"] == "high").sum()))
     run.value("n_unassessed", int((found["priority"] == "not assessed").sum()))
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..feedback import Feedback
 from ..formats.grid import Grid
+from .cancellable import CancellablePage
 from .categories import category_image
 from .figures import new_figure, plain
 from .page import Page
@@ -21,10 +23,16 @@ BARS = {"high": "#b10026", "medium": "#fd8d3c", "not assessed": "#969696", "low"
 
 
 def assumptions_page(
-    ranked: Mapping[str, Any], decision: str, measure: str, flips: np.ndarray, grid: Grid
+    ranked: Mapping[str, Any],
+    decision: str,
+    measure: str,
+    flips: np.ndarray,
+    grid: Grid,
+    feedback: Feedback,
 ) -> Page:
     """`ranked` holds the output's fields in rank order. `flips` may be a thinned map."""
-    page, priority, effect = Page("Assumptions"), ranked["priority"], ranked["effect"]
+    page = CancellablePage("Assumptions", feedback)
+    priority, effect = ranked["priority"], ranked["effect"]
     tested, open_ = np.flatnonzero(~np.isnan(effect)), int((priority == "not assessed").sum())
     finding = "No deviation has been tested, so nothing is known of what the result depends on."
     if len(tested):

@@ -143,3 +143,10 @@ def test_the_template_runs_unrated_and_its_output_can_be_filled_in(tmp_path):
 def test_refusals(rows, message):
     with pytest.raises(volcprob.InputError, match=message):
         assess(plumes(), rows)
+
+
+def test_an_earlier_ranking_given_back_has_its_results_replaced():
+    first = assess(reaching(BASE), [{"load_factor": 0.5}]).output
+    second = assess(reaching(BASE), [{key: cells[0] for key, cells in first.columns.items()}], 2)
+    assert list(second.output.columns) == list(first.columns)
+    assert (first["effect"][0], second.output["effect"][0]) == (1, 0)
