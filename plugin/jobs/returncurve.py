@@ -11,7 +11,7 @@ from ..parameters import Param
 from ..report.return_curves import return_page
 from ..stats.gev import FEWEST, SHAPES, Fit
 from ..stats.gev_limits import FAILED, ODD_SHAPE, POOR_FIT, STATUS, TOO_FEW, fit_status
-from ..stats.return_curves import BlockClock, empirical_curve
+from ..stats.return_curves import BlockClock, empirical_curve, equivalent_sample
 from .common import extremes
 from .common.extremes import Blocking, Fitting, Rows
 from .common.maxima import read_sample
@@ -100,7 +100,7 @@ def returncurve(
     In the output, prob is the chance per block and period the mean time between exceedances,
     -block / ln(1 - prob). Fitted rows give the N-year levels (one_in), which have a 1 in N chance
     in any year; those beyond the record have the status "extrapolated". Members with likelihood
-    ratios are not fitted, because they sample only the tail.
+    ratios are fitted only if they also cover the common values, and count as 15 or more equal ones.
 
     A positive shape is a heavy tail, as in Coles' textbook; SciPy's sign is the opposite. Zeros
     are counted but not fitted. A fit needs 15 other values; without a fit the parameters are empty
@@ -122,8 +122,9 @@ def returncurve(
     run.feedback.check(0.3)
 
     asked = smooth = None
-    if sample.ratios is None:
-        fit = fitting.fit(values[None].copy())
+    equal = values if sample.ratios is None else equivalent_sample(values, sample.ratios)
+    if sample.ratios is None or len(equal) >= FEWEST:
+        fit = fitting.fit(equal[None].copy())
         code = int(fit_status(fit)[0])
         status, numbers = STATUS[code], [float(getattr(fit, key)[0]) for key in PARAMETERS]
         if code in TROUBLE:
@@ -134,11 +135,15 @@ def returncurve(
             smooth = _drawn(fitting, fit, clock, [asked, *observed])
             pairs = zip(PARAMETERS, numbers, strict=True)
             run.about["parameters"] = ", ".join(f"{key} {value:.5g}" for key, value in pairs)
-        run.about["empirical_limits"] = "Clopper-Pearson"
+        if sample.ratios is not None:
+            run.about["fitted_to"] = f"{len(equal):,} weighted quantiles (Kish's effective size)"
     else:
         status, numbers = "not fitted", [np.nan] * 3
-        run.about["method"] = "Gamma limits for likelihood ratios (approximate); no fit"
+        run.about["method"] = "No fit: the members leave out the common values"
         run.about["limits"] = "The limits cover sampling error, not errors in the model."
+    run.about["empirical_limits"] = (
+        "Clopper-Pearson" if sample.ratios is None else "Gamma, for likelihood ratios (approximate)"
+    )
 
     run.table("output", extremes.curve_table([*filter(None, [asked]), *observed]))
     if sample.blocks is not None:
@@ -168,7 +173,7 @@ def _steps(values: np.ndarray) -> np.ndarray:
 
 def _usual_periods(clock: BlockClock) -> np.ndarray:
     ladder = np.outer(10.0 ** np.arange(-9, 14), [1, 2, 5]).ravel()
-    return ladder[ladder >= 2 * max(clock.block, clock.unit == "years")][:9]
+    return ladder[ladder >= 2 * (max(clock.block, clock.unit == "years") if clock.runs else 1)][:9]
 
 
 def _fitted(fitting: Fitting, fit: Fit, chances: np.ndarray, clock: BlockClock) -> Rows:
@@ -187,11 +192,12 @@ def _fitted(fitting: Fitting, fit: Fit, chances: np.ndarray, clock: BlockClock) 
 
 
 def _drawn(fitting: Fitting, fit: Fit, clock: BlockClock, others: list[Rows]) -> Rows:
-    """The fit at close steps, out to the longest period on the plot."""
-    record = clock.period(1 / fit.blocks)
-    periods = np.concatenate([record, *(rows["period"] for rows in others)])
-    steps = np.union1d(np.geomspace(0.3 * clock.block, np.nanmax(periods), 200), record)
-    return _fitted(fitting, fit, -np.expm1(-clock.block / steps), clock) | {"record": record[0]}
+    """The fit at close steps, out to the smallest chance on the plot."""
+    record = 1 / fit.blocks
+    chances = np.concatenate([record, *(rows["prob"] for rows in others)])
+    per_block = np.geomspace(max(chances[chances > 0].min(), 1e-11), 1 / 0.3, 200)
+    steps = np.union1d(-np.expm1(-per_block), record)
+    return _fitted(fitting, fit, steps, clock) | {"record": steps == record}
 
 
 def _compared(table: Table, clock: BlockClock) -> list[Rows]:

@@ -9,7 +9,7 @@ from ..ensemble.block_maxima import block_maxima, step_dates
 from ..ensemble.cellwise import Statistic, by_cell
 from ..ensemble.ensemble import Ensemble, open_ensemble
 from ..ensemble.options import EnsembleInput
-from ..ensemble.thresholds import parse_numbers
+from ..ensemble.thresholds import parse_probabilities
 from ..errors import InputError
 from ..parameters import Param
 from ..report import styles
@@ -58,8 +58,8 @@ def returnlevels(
         str | None,
         Param(
             "…or probabilities",
-            "The chance that one block or member reaches the level. For members with no block "
-            "length, by default 0.001, 0.01, 0.1.",
+            "The chance that one block or member reaches the level, as 0.01 or 1%. For members "
+            "with no block length, by default 0.001, 0.01, 0.1.",
         ),
     ] = None,
     *,
@@ -157,8 +157,8 @@ def _levels(
         usual = np.maximum(usual, [10, 100, 1000]) if clock.unit == "years" else usual
         asked = extremes.asked_periods(periods, clock) if periods else usual
         return clock.chance(asked), [f"{clock.name(period)} level" for period in asked]
-    chances = np.unique(parse_numbers(probabilities or "0.001; 0.01; 0.1", "PROBABILITIES"))
-    if not 1e-11 <= chances[0] <= chances[-1] < 1 or len(chances) > extremes.MOST_LEVELS:
+    chances = np.array(parse_probabilities(probabilities or "0.001; 0.01; 0.1", "PROBABILITIES"))
+    if chances[0] < 1e-11 or len(chances) > extremes.MOST_LEVELS:
         raise InputError(
             f"PROBABILITIES takes up to {extremes.MOST_LEVELS} numbers from 1e-11 to under 1."
         )

@@ -30,8 +30,8 @@ def return_page(
     page.figure(_figure(field, clock, observed, smooth), caption)
     if asked:
         page.heading("Fitted levels").table({
-            f"1 in N {clock.unit}": [f"{n:,.10g}" for n in asked["one_in"]],
-            "Chance per block": asked["prob"],
+            f"1 in N {clock.unit or 'members'}": [f"{n:,.10g}" for n in asked["one_in"]],
+            "Chance per block" if clock.runs else "Chance": asked["prob"],
             "Level": [_number(level) for level in asked["level"]],
             limits: list(map(_span, asked["level_lo"], asked["level_hi"])),
             "Status": asked["status"],
@@ -53,7 +53,8 @@ def _finding(field: str, clock: BlockClock, data: Rows, asked: Rows | None, limi
     if asked:
         row = int(abs(np.log(asked["prob"] / 0.01)).argmin())
         level, span = asked["level"][row], _span(asked["level_lo"][row], asked["level_hi"][row])
-        name = clock.name(asked["one_in"][row])
+        one_in = asked["one_in"][row]
+        name = clock.name(one_in) if clock.runs else f"1 in {one_in:,.10g}"
         caveat = {
             "extrapolated": " That is beyond the record: an extrapolation.",
             "poor fit": " The fit is poor: it understates the highest values.",
@@ -87,7 +88,7 @@ def _figure(field: str, clock: BlockClock, observed: Sequence[Rows], smooth: Row
         if weak.any():
             axes.plot(at[weak], level[weak], "o", fillstyle="none", label="Poorly sampled", **dots)
     if smooth:
-        _draw_fit(axes, smooth, high)
+        _draw_fit(axes, smooth, key, high if clock.runs else low)
     axes.set_xlim((low, high) if clock.runs else (min(high, 1.2), low))
     log_axis(axes.xaxis)
     axes.set(xlabel=_period(clock) if clock.runs else "Chance per member", ylabel=plain(field))
@@ -95,17 +96,17 @@ def _figure(field: str, clock: BlockClock, observed: Sequence[Rows], smooth: Row
     return figure
 
 
-def _draw_fit(axes: Any, fit: Rows, end: float) -> None:
-    period, level, edge = fit["period"], fit["level"], fit["record"]
+def _draw_fit(axes: Any, fit: Rows, key: str, end: float) -> None:
+    along, level, last = fit[key], fit["level"], fit["record"].argmax()
+    inside, beyond, edge = slice(last, None), slice(last + 1), along[last]
     bottom, top = axes.get_ylim()
     colour = COLOURS[0]
-    axes.fill_between(period, fit["level_lo"], fit["level_hi"], color=colour, alpha=0.18, lw=0)
-    inside, beyond = period <= edge * 1.001, period >= edge * 0.999
-    axes.plot(period[inside], level[inside], color=colour, label=fit["curve"])
-    axes.plot(period[beyond], level[beyond], "--", color=colour, label="Extrapolated fit")
+    axes.fill_between(along, fit["level_lo"], fit["level_hi"], color=colour, alpha=0.18, lw=0)
+    axes.plot(along[inside], level[inside], color=colour, label=fit["curve"])
+    axes.plot(along[beyond], level[beyond], "--", color=colour, label="Extrapolated fit")
     axes.axvspan(edge, end, color="#000000", alpha=0.04, linewidth=0)
     axes.annotate(
-        "beyond the record", (edge, 0), (4, 4), ("data", "axes fraction"), "offset points",
+        "fit extrapolated", (edge, 0), (4, 4), ("data", "axes fraction"), "offset points",
         color="#666666", fontsize=9,
     )  # fmt: skip
     # The band of a heavy tail grows fast enough to flatten everything else.

@@ -39,6 +39,8 @@ class BlockClock(NamedTuple):
 
     def chance(self, one_in: np.ndarray) -> np.ndarray:
         """Per block, of the N-year level: by custom, that with a 1 in N chance in any year."""
+        if not self.runs:
+            return 1 / one_in
         rate = 1 / one_in if self.unit == "time units" else -np.log1p(-1 / one_in)
         return -np.expm1(-self.block * rate)
 
@@ -60,6 +62,18 @@ def empirical_curve(
     p = np.minimum(p, 1)
     status = np.array(["ok", "not reached", "always reached"], object)[(k == 0) + 2 * (k == n)]
     return Curve(levels, p, np.minimum(limits[0], p), np.maximum(limits[1], p), k, status)
+
+
+def equivalent_sample(values: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """Evenly spaced quantiles of weighted members, as many as Kish's effective size.
+
+    It is empty if the ratios average clearly under 1: part of the distribution was never sampled.
+    """
+    if ratios.mean() + 4 * ratios.std() / len(ratios) ** 0.5 < 0.99:
+        return values[:0]
+    order, shares = np.argsort(values), ratios / ratios.sum()
+    size = round(1 / (shares**2).sum())
+    return values[order][shares[order].cumsum().searchsorted((np.arange(size) + 0.5) / size)]
 
 
 def from_above(ascending: np.ndarray, combine: np.ufunc = np.add) -> np.ndarray:

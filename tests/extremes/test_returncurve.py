@@ -152,3 +152,26 @@ def test_without_a_fit_the_empirical_curve_remains(x, status):
 def test_refusals(table, settings, message):
     with pytest.raises(volcprob.InputError, match=message):
         curve(table, **settings)
+
+
+def test_members_that_cover_the_whole_distribution_are_fitted():
+    drawn = stats.gumbel_r(11, 2)
+    x = drawn.rvs(20_000, random_state=0)
+    found = volcprob.returncurve(
+        {"x": x, "likelihood_ratio": stats.gumbel_r.pdf(x, 10) / drawn.pdf(x)}, "x"
+    )
+    assert (found.location, found.scale, found.shape) == pytest.approx((10, 1, 0), abs=0.03)
+    rare = row(found.output, one_in=1000)
+    assert rare["level_lo"] < stats.gumbel_r.isf(0.001, 10) < rare["level_hi"]
+    assert rare["prob"] == 0.001 and np.isnan(rare["period"])
+    assert "The 1 in 100 level" in found.report
+
+
+@pytest.mark.parametrize("method", ["lmoments", "mle"])
+def test_equal_ratios_give_the_ordinary_fit_unless_they_stand_for_a_tail(method):
+    x = stats.gumbel_r.rvs(10, size=40, random_state=0)
+    whole, tail = (
+        curve({"x": x, "likelihood_ratio": np.full(40, ratio)}, method=method) for ratio in (1, 0.1)
+    )
+    assert whole.shape == pytest.approx(curve({"x": x}, method=method).shape)
+    assert tail.status == "not fitted" and np.isnan(tail.shape)

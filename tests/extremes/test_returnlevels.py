@@ -117,7 +117,7 @@ def test_one_short_eruption_run_gives_no_return_periods(tmp_path):
     ("size", "settings", "message"),
     [
         (14, {}, "at least 15"),
-        (40, {"probabilities": 10}, "under 1"),
+        (40, {"probabilities": 10}, "between 0 and 1"),
         (40, {"probabilities": 0.1, "return_periods": 10}, "not both"),
         (40, {"members": {"id": range(1, 41), "w": range(1, 41)}, "weight_field": "w"}, "equally"),
     ],
@@ -125,3 +125,8 @@ def test_one_short_eruption_run_gives_no_return_periods(tmp_path):
 def test_refusals(size, settings, message):
     with pytest.raises(volcprob.InputError, match=message):
         volcprob.returnlevels(MAXIMA[:size], **settings)
+
+
+def test_probabilities_may_be_percentages():
+    percent, plain = (volcprob.returnlevels(MAXIMA, probabilities=p) for p in ("10%", "0.1"))
+    np.testing.assert_array_equal(percent.value.values, plain.value.values)
