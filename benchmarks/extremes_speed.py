@@ -10,12 +10,11 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
 from typing import Any
 
 import numpy as np
+from timing import medians
 
 import volcprob
 from volcprob.plugin.stats.gev import fit_gev
@@ -59,12 +58,9 @@ def check_equal(maxima: np.ndarray, method: str, fitted: np.ndarray, theirs: np.
 
 
 def timed(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
-    seconds = []
-    for _ in range(repeats):
-        start = perf_counter()
-        result = work()
-        seconds.append(perf_counter() - start)
-    return median(seconds), result
+    """Median seconds, and the result."""
+    last = {}
+    return medians({"": lambda: last.update(result=work())}, repeats)[""], last["result"]
 
 
 def measure(data: Path, repeats: int = 5) -> dict[str, dict[str, float]]:

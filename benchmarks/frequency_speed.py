@@ -7,13 +7,11 @@ et al. (2022): GVPDB2019.csv, Selected_volcanoes.csv and Whelley_SEA.csv.
 """
 
 import argparse
-import os
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from timing import heading, medians, process, row
 
 
 def workloads(folder):
@@ -31,22 +29,13 @@ def workloads(folder):
     ]
 
 
-def timed(command):
-    """Seconds on the clock, and of processor time."""
-    with tempfile.TemporaryDirectory() as out:
-        start, used = time.perf_counter(), sum(os.times()[2:4])
-        full = [sys.executable, "-m", "volcprob", *command, "--out", out]
-        subprocess.run(full, check=True, capture_output=True)
-        return time.perf_counter() - start, sum(os.times()[2:4]) - used
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    print("| Workload | Time (s) | Processor time (s) | Limit (s) |\n|---|---|---|---|")
+    heading("Workload", "Seconds", "Limit")
     for name, limit, command in workloads(arguments.folder):
-        runs = [timed(command) for _ in range(arguments.repeats)]
-        clock, processor = map(statistics.median, zip(*runs, strict=True))
-        print(f"| {name} | {clock:.2f} | {processor:.2f} | {limit} |")
+        with tempfile.TemporaryDirectory() as out:
+            job = process(sys.executable, "-m", "volcprob", *command, "--out", out)
+            row(name, medians({name: job}, arguments.repeats)[name], limit)

@@ -7,13 +7,12 @@ needs `pip install scores dask`. Imports and the first, cache-warming run are no
 """
 
 import argparse
-import statistics
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import rasterio
+from timing import medians
 
 import volcprob
 from volcprob.plugin.ensemble import scoring
@@ -72,23 +71,8 @@ def peer(runs):
     return np.concatenate([np.ravel(values) for values in found])
 
 
-def medians(jobs, repeats):
-    """Median wall and CPU seconds of each job. They take turns, so that noise hits all alike."""
-    times = {name: [] for name in jobs}
-    for _ in range(repeats):
-        for name, job in jobs.items():
-            wall, cpu = time.perf_counter(), time.process_time()
-            job()
-            times[name].append((time.perf_counter() - wall, time.process_time() - cpu))
-    return {
-        name + suffix: statistics.median(run[index] for run in runs)
-        for name, runs in times.items()
-        for index, suffix in enumerate(("", "_cpu"))
-    }
-
-
 def measure(data: Path, size: int, repeats: int = 5) -> dict[str, float]:
-    """Seconds for `volcprob`, `scores` and `swap`, each also as NAME_cpu. Results must agree."""
+    """Seconds for `volcprob`, `scores` and `swap`. Results must agree."""
     runs = load(data, size)
     np.testing.assert_allclose(ours(runs), peer(runs), rtol=1e-5)
     jobs = {"volcprob": ours, "scores": peer, "swap": swap_reference}
@@ -132,8 +116,8 @@ def main():
             found |= measure_tool(args.data, size, args.repeats)
         ratio = found["scores"] / found["volcprob"]
         print(f"W6, {size} members: {ratio:.1f} times faster than scores (target {TARGET})")
-        for name in [name for name in found if not name.endswith("_cpu")]:
-            print(f"  {name:9} {found[name]:6.2f} s  (CPU {found[f'{name}_cpu']:.2f} s)")
+        for name, seconds in found.items():
+            print(f"  {name:9} {seconds:6.2f} s")
 
 
 if __name__ == "__main__":
