@@ -47,7 +47,7 @@ def polygon_pieces(
     assets: Table, amounts: np.ndarray, grid: Grid, fine: bool, feedback: Feedback
 ) -> Iterator[Pieces]:
     """Each value is spread evenly over its polygon. `fine` pieces follow borders more closely."""
-    edges = outlines = on_grid_longitudes(polygon_edges(assets, grid_crs(grid)), grid)
+    edges = outlines = edges_on_grid(assets, grid)
     low, high = edges.bounds()
     boxes = box_sizes(_in_cells(edges, grid, 1), np.array([grid.cols, grid.rows]))[1].prod(0).sum()
     split = int(np.clip(np.sqrt(MOST_PIECES / max(boxes, 1)), 1, 64)) if fine else 1
@@ -135,11 +135,11 @@ def near_grid(x: np.ndarray, grid: Grid | Scatter) -> np.ndarray:
     return x - 360 * np.round((x - (grid.west + grid.east) / 2) / 360)
 
 
-def on_grid_longitudes(edges: Edges, grid: Grid | Scatter) -> Edges:
-    """Each polygon moved whole by the turns that its middle needs."""
-    middle = np.mean(edges.bounds(), axis=0)[0]
-    shift = np.array([[1], [0]]) * (near_grid(middle, grid) - middle)[edges.owner]
-    return edges._replace(start=edges.start + shift, end=edges.end + shift)
+def edges_on_grid(polygons: Table, grid: Grid | Scatter) -> Edges:
+    """In the grid's CRS, with longitudes as `near_grid` gives them."""
+    if isinstance(grid, Grid) and grid.geographic:
+        return polygon_edges(polygons, grid_crs(grid), (grid.west + grid.east) / 2)
+    return polygon_edges(polygons, grid_crs(grid))
 
 
 def _in_cells(edges: Edges, grid: Grid, split: int) -> Edges:

@@ -16,6 +16,8 @@ DECADES = 5  # below the largest value; model output trails off far beneath what
 def ladder_over(
     ensemble: Ensemble, where: slice | Probe, feedback: Feedback, typed: Thresholds | None = None
 ) -> Thresholds:
+    if isinstance(where, Probe) and not where.size and typed is None:
+        raise InputError("No site lies in the modelled area. Check the sites and their CRS.")
     found = accumulate(ensemble, Extremes, where, feedback)
     return ladder_between(ensemble, found.low_positive, found.high, typed)
 

@@ -153,6 +153,13 @@ class EnsembleInput(Reading):
     ] = "auto"
 
 
+OptionalThresholds = Annotated[
+    str | None,
+    Param(
+        "Thresholds",
+        "As for Exceedance probability. If empty, a logarithmic ladder spans the data.",
+    ),
+]
 ThresholdText = Annotated[
     str,
     Param(

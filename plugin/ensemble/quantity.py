@@ -16,7 +16,7 @@ from .options import Reading
 from .schedule import Schedule, schedule
 from .steps import Steps
 from .thresholds import parse_thresholds
-from .timetext import Timing, parse_time
+from .timetext import Timing, names_reduction, parse_time
 
 HELD_BYTES = 280 * 2**20  # the engine's windows fit in this, but the rows around sites may not
 # Names of deposits, and of those that the models are known to write as running totals.
@@ -40,6 +40,7 @@ class Quantity(NamedTuple):
     onset: float | None = None  # what counts as arrival, in the files' unit; else anything above 0
     horizon: float = np.inf  # the hours after which an arrival would have gone unseen
     missing: str = "auto"
+    open_choice: str = ""  # what to set before the steps may be reduced to one value
 
 
 def plan_quantity(product: Product, reading: Reading) -> Quantity:
@@ -163,8 +164,11 @@ def _over_time(
     _refuse_summed_deposit(product, timing.reduction, deposit)
     clock = Clock(product.times)
     plan = schedule(clock, timing)
+    per_period = ground or (deposit and clock.spans is not None and not _builds_up(product))
+    by_default = timing.reduction == "max" and not names_reduction(reading.time)
     quantity = quantity._replace(
-        time=_in_words(plan, deposit and clock.tiled),
+        time=_in_words(plan, per_period),
+        open_choice=_period_choice(plan) if per_period and by_default else "",
         planes_held=quantity.planes_held + plan.planes_held,
         timing=timing,
         extent=clock.extent,
@@ -188,9 +192,27 @@ def _is_deposit(product: Product) -> bool:
     return bool(amount and re.search(_DEPOSIT, name) and not re.search(_ALOFT, name))
 
 
+def _period_choice(plan: Schedule) -> str:
+    """The maximum of such steps would pass for the total deposit."""
+    if len(plan.steps) == 1:
+        return ""
+    total = (
+        "or to sum for the total deposit"
+        if plan.clock.tiled
+        else "but the total deposit is unknown, as the periods do not follow on from each other"
+    )
+    return (
+        "Each step holds only the deposit of its own period. Set TIME to max for the most that "
+        f"fell in one period, {total}."
+    )
+
+
+def _builds_up(product: Product) -> bool:
+    return bool(re.search(_RUNNING_TOTAL, product.name.lower()))
+
+
 def _refuse_summed_deposit(product: Product, reduction: str, deposit: bool) -> None:
-    builds_up = re.search(_RUNNING_TOTAL, product.name.lower())
-    if deposit and (reduction == "integral" or (reduction == "sum" and builds_up)):
+    if deposit and (reduction == "integral" or (reduction == "sum" and _builds_up(product))):
         raise InputError(
             f"{product.name} is a deposit, and its {reduction} over time would count the same ash "
             "again and again. Set TIME to last if it builds up from step to step, or to sum if "
@@ -207,9 +229,7 @@ def _in_words(plan: Schedule, per_period: bool) -> str:
     if len(plan.steps) == 1 and timing.reduction in ("max", "mean", "sum"):
         return where
     what = {
-        "max": "most in one period (TIME=sum gives the total), of"
-        if per_period
-        else "maximum over",
+        "max": "most in one period, of" if per_period else "maximum over",
         "last": "last:",
         "persistence": f"highest value that lasts {timing.hours:g} h, over",
         "running mean": f"highest {timing.hours:g} h running mean over",

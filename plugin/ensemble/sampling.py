@@ -160,8 +160,10 @@ def _natural_frequencies(table: Table, stratum_field: str) -> dict[str, float]:
         iter(table.columns)
     )
     names, values = table.text(key), table.numbers(field)
-    if not (np.isfinite(values) & (values >= 0)).all() or not values.any():
-        raise InputError(f"{table.source}: every {field} must be a number, 0 or more.")
+    if (bad := ~(np.isfinite(values) & (values >= 0))).any():
+        raise InputError(f"{table.where(int(bad.argmax()))}: {field} must be a number, 0 or more.")
+    if not values.any():
+        raise InputError(f"{table.source} has no stratum whose {field} is above 0.")
     if len({name.casefold() for name in names}) < len(names):
         raise InputError(f"{table.source} lists a stratum twice in {key}. Keep one row for each.")
     total = values.sum()

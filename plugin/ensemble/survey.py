@@ -12,8 +12,9 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..formats.product import Product
 from ..threads import shared_out
-from .engine import windows
+from .engine import precision, windows
 from .ensemble import Ensemble
+from .interleaved import unstacked
 from .quantity import Quantity, plan_quantity
 
 
@@ -41,6 +42,8 @@ class Survey(NamedTuple):
 
 def survey(ensemble: Ensemble, each_level: bool, feedback: Feedback) -> Survey:
     """The quantity that other tools would read, or that quantity at each level in turn."""
+    if ensemble.block_rows:
+        return Survey({ensemble.quantity.level: _interleaved(ensemble, feedback)}, [])
     quantities = [ensemble.quantity]
     if each_level:
         quantities = next(_by_level(product, ensemble) for _, product in ensemble.products([0]))
@@ -52,7 +55,7 @@ def survey(ensemble: Ensemble, each_level: bool, feedback: Feedback) -> Survey:
             drawn: list[int] = []
             try:
                 for index, product in ensemble.products(_noted(chain([first], indices), drawn)):
-                    found[index] = [_tally(view, index, product, check) for view in views]
+                    found[index] = [_tally(view, index, product, check, Tally()) for view in views]
             except InputError as error:
                 found[drawn[-1]] = str(error)
         return found
@@ -62,6 +65,16 @@ def survey(ensemble: Ensemble, each_level: bool, feedback: Feedback) -> Survey:
     read = [result for result in results if not isinstance(result, str)]
     tallies = {q.level: [member[at] for member in read] for at, q in enumerate(quantities)}
     return Survey(tallies, [result for result in results if isinstance(result, str)])
+
+
+def _interleaved(ensemble: Ensemble, feedback: Feedback) -> list[Tally]:
+    """A window at a time, since reading any one member decodes them all."""
+    tallies = [Tally()] * len(ensemble)
+    for rows, step in feedback.each(windows(ensemble, 8)):
+        held, _ = unstacked(ensemble, rows, precision(ensemble), step)
+        for index, product in held.products(range(len(held))):
+            tallies[index] = _tally(held, index, product, step.check, tallies[index])
+    return tallies
 
 
 def _by_level(product: Product, ensemble: Ensemble) -> list[Quantity]:
@@ -76,8 +89,10 @@ def _noted(indices: Iterable[int], drawn: list[int]) -> Iterator[int]:
         yield index
 
 
-def _tally(ensemble: Ensemble, index: int, product: Product, check: Callable[[], None]) -> Tally:
-    total, arrival = Tally(), ensemble.quantity.arrival
+def _tally(
+    ensemble: Ensemble, index: int, product: Product, check: Callable[[], None], total: Tally
+) -> Tally:
+    arrival = ensemble.quantity.arrival
     for rows in windows(ensemble, 8):
         check()
         values = ensemble.read(index, product, rows, check).values

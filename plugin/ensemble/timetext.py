@@ -85,6 +85,11 @@ def parse_time(text: str | None, persistence: float | None = None) -> Timing:
     return timing._replace(reduction="persistence", hours=persistence)
 
 
+def names_reduction(text: str | None) -> bool:
+    """Whether the user chose how the steps combine, as against taking the default."""
+    return bool(re.match(rf"(?i)\s*({'|'.join(_NAMES.values())})\b", text or ""))
+
+
 def parse_duration(text: str) -> float:
     """Hours. Raises ValueError unless the text is a number and a unit of time."""
     match = re.fullmatch(rf"\+?({_AMOUNT}) ?([a-z]+)", text)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..errors import InputError
-from ..stats.polygons import Edges, oriented
+from ..stats.polygons import Edges, folded, oriented
 from . import drivers
 from .tables.table import Table
 
@@ -18,8 +18,11 @@ def holds_polygons(table: Table) -> bool:
     return sample is not None and _header(sample, 0)[1] in (POLYGON, MULTI_POLYGON)
 
 
-def polygon_edges(table: Table, crs: str) -> Edges:
-    """In another CRS. A polygon that has no place there has no edges."""
+def polygon_edges(table: Table, crs: str, middle: float | None = None) -> Edges:
+    """In another CRS. A polygon that has no place there has no edges.
+
+    If that CRS is in degrees, every longitude is put within half a turn of `middle`.
+    """
     if not table.crs:
         raise InputError(f"{table.source} has no coordinate system. Assign one to the layer.")
     found = []
@@ -33,9 +36,29 @@ def polygon_edges(table: Table, crs: str) -> Edges:
     x, y = np.concatenate(rings).T
     points = np.array(drivers.crs.transform(x, y, table.crs, crs))
     sizes = np.array([len(ring) for ring in rings])
+    if middle is not None:
+        in_degrees = drivers.crs.is_geographic(table.crs)
+        points[0] -= 360 * _turns(points[0], x if in_degrees else None, sizes, middle)
     edges = oriented(points, sizes, np.array(holes), np.array(owners), len(table))
     placed = ~np.isnan(edges.areas())[edges.owner]
-    return Edges(edges.start[:, placed], edges.end[:, placed], edges.owner[placed], len(table))
+    edges = Edges(edges.start[:, placed], edges.end[:, placed], edges.owner[placed], len(table))
+    return edges if middle is None else folded(edges, middle - 180, middle + 180)
+
+
+def _turns(
+    lon: np.ndarray, drawn: np.ndarray | None, sizes: np.ndarray, middle: float
+) -> np.ndarray:
+    """The turns to take off each vertex, to leave its ring unbroken and nearest to `middle`.
+
+    A ring that was `drawn` in degrees keeps its shape. A projected one never jumps half a turn.
+    """
+    lon, first = np.nan_to_num(lon, posinf=0, neginf=0), sizes.cumsum() - sizes
+    if drawn is None:
+        turns = np.round(np.diff(lon, prepend=0) / 360).cumsum()
+    else:
+        turns = np.round((lon - drawn) / 360)
+    ends = [extreme.reduceat(lon - 360 * turns, first) for extreme in (np.minimum, np.maximum)]
+    return turns + np.round((np.mean(ends, axis=0) - middle) / 360).repeat(sizes)
 
 
 def _header(wkb: bytes, at: int) -> tuple[str, int, int]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..ensemble.chances import Method
 from ..ensemble.ladder import ladder_over
-from ..ensemble.options import EnsembleInput
+from ..ensemble.options import EnsembleInput, OptionalThresholds
 from ..ensemble.pilot import ROW, read_pilot
 from ..ensemble.thresholds import parse_numbers
 from ..errors import InputError
@@ -38,13 +38,7 @@ def convergence(
     run: Run,
     source: EnsembleInput,
     sites: at.Sites,
-    thresholds: Annotated[
-        str | None,
-        Param(
-            "Thresholds",
-            "As for Exceedance probability. If empty, a logarithmic ladder spans the data.",
-        ),
-    ] = None,
+    thresholds: OptionalThresholds = None,
     sizes: Annotated[
         str | None,
         Param(

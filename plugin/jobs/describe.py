@@ -119,7 +119,7 @@ def _finding(source: EnsembleInput, every_member: bool, feedback: Feedback) -> F
     found = survey(ensemble if every_member else ensemble.subset([0]), each_level, feedback)
     facts = contents(ensemble, product)
     facts |= ranges(found, ensemble, "values" if every_member else "first member")
-    to_choose = []
+    to_choose = [ensemble.quantity.open_choice] if ensemble.quantity.open_choice else []
     if each_level:
         to_choose.append(
             f"Set LEVEL to one of: {listing(levels, 40)}; or to a range, for the maximum in it."

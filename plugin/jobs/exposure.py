@@ -12,7 +12,7 @@ from ..ensemble.exposed import exposed_totals, stock_of
 from ..ensemble.options import EnsembleInput, ThresholdText
 from ..errors import InputError
 from ..feedback import Feedback
-from ..formats.rings import holds_polygons, polygon_edges
+from ..formats.rings import holds_polygons
 from ..formats.tables.table import Table
 from ..parameters import Confidence, Param
 from ..report.exposure import exposure_page
@@ -181,7 +181,7 @@ def _districts(
     if districts is None:
         return [NO_DISTRICT], lambda pieces: np.zeros(len(pieces.x), int)
     grid = ensemble.grid
-    edges = cut.on_grid_longitudes(polygon_edges(districts, cut.grid_crs(grid)), grid)
+    edges = cut.edges_on_grid(districts, grid)
     names, codes = np.unique(
         [*site_names(districts, name_field, "District"), NO_DISTRICT], return_inverse=True
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..ensemble.chances import Chances, Method, chances
 from ..ensemble.ladder import ladder_over
-from ..ensemble.options import EnsembleInput
+from ..ensemble.options import EnsembleInput, OptionalThresholds
 from ..ensemble.sites import Probe
 from ..ensemble.thresholds import Thresholds
 from ..errors import InputError, listing
@@ -35,13 +35,7 @@ def hazardcurves(
     run: Run,
     source: EnsembleInput,
     sites: at.Sites,
-    thresholds: Annotated[
-        str | None,
-        Param(
-            "Thresholds",
-            "As for Exceedance probability. If empty, a logarithmic ladder spans the data.",
-        ),
-    ] = None,
+    thresholds: OptionalThresholds = None,
     rank_threshold: Annotated[
         str | None,
         Param(

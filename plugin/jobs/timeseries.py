@@ -65,7 +65,7 @@ def timeseries(
     "no location", with empty values. Limits cover sampling error, and are approximate for means.
     Follows Phillips et al. (2023), doi:10.1007/s00445-023-01664-x.
     """
-    ensemble = load(run, source)
+    ensemble = load(run, source, by_step=True)
     record_chance_limits(run, ensemble, method, confidence)
     points, probe = at.place_sites(run, sites, ensemble.grid, sampling)
     if not probe.size:

@@ -46,6 +46,23 @@ def oriented(
     )
 
 
+def folded(edges: Edges, west: float, east: float) -> Edges:
+    """For an x that wraps round: what sticks out at one side comes back in at the other."""
+    low, high = edges.bounds()
+    over = ((low[0] < west) | (high[0] > east))[edges.owner]
+    parts = [(edges.start[:, ~over], edges.end[:, ~over], edges.owner[~over])]
+    (x0, y0), (x1, y1) = edges.start[:, over], edges.end[:, over]
+    for shift in (west - east, 0, east - west):
+        # Whatever lies beyond a side is pressed flat against it, which keeps the rings closed.
+        a, b = x = np.clip([x0 + shift, x1 + shift], west, east)
+        ya, yb = y0 + (y1 - y0) * np.clip((x - shift - x0) / np.where(x0 == x1, 1, x1 - x0), 0, 1)
+        path = np.array([(a, y0), (a, ya), (b, yb), (b, y1)])
+        parts += [(path[i], path[i + 1], edges.owner[over]) for i in range(3)]
+    start, end, owner = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+    order = owner.argsort(kind="stable")
+    return Edges(start[:, order], end[:, order], owner[order], edges.polygons)
+
+
 def box_sizes(edges: Edges, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first unit cell of each polygon's box, and its columns and rows, cut to the grid."""
     low, high = (np.clip(np.nan_to_num(b), 0, size[:, None]) for b in edges.bounds())

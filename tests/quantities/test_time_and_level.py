@@ -218,7 +218,10 @@ def test_deposits_are_summed_only_when_they_are_amounts_per_period():
     load = product([1, 2, 3], name="tephra_grn_load", unit="kg/m2")
     fallen = product([1, 2, 3], [6, 12, 18], 6, name="deposition", unit="g/m2")
     assert reduced(fallen, time="sum") == 6
-    assert "TIME=sum gives the total" in plan_quantity(fallen, Reading()).time
+    for time in (None, "0h to 12h"):
+        assert "sum for the total" in plan_quantity(fallen, Reading(time=time)).open_choice
+    for member, time in [(fallen, "max"), (fallen, "12h"), (load, None)]:
+        assert not plan_quantity(member, Reading(time=time)).open_choice
     for member, time in [(load, "sum"), (load, "integral"), (fallen, "integral")]:
         with pytest.raises(InputError, match="same ash again"):
             reduced(member, time=time)

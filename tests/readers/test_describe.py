@@ -63,3 +63,27 @@ def test_arrays_and_nothing():
     assert volcprob.describe(plumes(7)).n_members == 7
     with pytest.raises(InputError, match="Choose an ensemble"):
         volcprob.describe()
+
+
+def test_a_stack_gives_the_same_facts_however_it_is_interleaved(driver, tmp_path, monkeypatch):
+    monkeypatch.setattr("volcprob.plugin.ensemble.engine.BUDGET", 9000)
+    stack = plumes(6)
+    stack[2, 3, 4] = np.nan
+    pixel, band = (
+        volcprob.describe(write_tif(tmp_path / by / "a.tif", stack, options=[f"INTERLEAVE={by}"]))
+        for by in ("PIXEL", "BAND")
+    )
+    assert f"0 to {np.nanmax(stack):.7g}" in pixel.summary
+    assert pixel.summary.splitlines()[-1] == band.summary.splitlines()[-1]
+
+
+def test_deposition_per_period_has_no_default_time(data):
+    source = {"ensemble": data / "hysplit/cdump_sum.nc", "level": "deposition"}
+    assert "Set TIME to max" in volcprob.describe(**source).summary
+    with pytest.raises(InputError, match="only the deposit of its own period"):
+        volcprob.exceedance(thresholds="1e-6", **source)
+    assert volcprob.exceedance(thresholds="1e-6", time="max", **source).n_members == 1
+    sites = {"lon": [177.07], "lat": [-37.78]}
+    assert volcprob.timeseries(sites=sites, **source).output["mean"][2] == pytest.approx(
+        2.924142e-5
+    )

@@ -139,3 +139,24 @@ def test_a_district_off_the_grid_is_unknown_not_safe(stack):
     far = summary.text("district").index("far")
     assert summary["off_grid"][far] == 99 and np.isnan(summary["prob_any"][far])
     assert 0 < summary["prob_any"][0] < 1
+
+
+@pytest.mark.parametrize("projected", [False, True])
+@pytest.mark.parametrize(("west", "cols", "lon"), [(160, 40, 180), (0, 360, 0), (-180, 360, 180)])
+def test_polygons_across_a_seam_in_longitude(tmp_path, west, cols, lon, projected):
+    hot = (west + np.arange(cols) - lon) % 360 < 5  # only east of the seam
+    hazard = np.broadcast_to(hot, (3, 20, cols))
+    source = {"ensemble": hazard, "grid": volcprob.Grid(west, 10, 1, 1, 20, cols, "EPSG:4326")}
+    shape = shapely.Polygon([(lon - 1, -2), (lon + 3, -2), (lon - 1, 2)])  # 4.5 of 8 lie east
+    if lon and not projected:  # as layers in degrees store Fiji
+        halves = [shapely.clip_by_rect(shape, x, -9, x + 9, 9) for x in (171, 180)]
+        shape = shapely.union(halves[0], shapely.transform(halves[1], lambda xy: xy - (360, 0)))
+    layer = geopandas.GeoDataFrame({"name": ["A"]}, geometry=[shape], crs=4326)
+    layer = layer.to_crs(f"+proj=eqc +lon_0={lon} +datum=WGS84") if projected else layer
+    found = volcprob.exposure(thresholds="1", assets=layer, **source)
+    assert_allclose([found.summary["mean"][0], found.off_grid], [4.5 / 8, 0], atol=1e-9)
+    people = write_tif(tmp_path / "p.tif", np.ones((8, 1440)), (-180, 0.25, 0, 2, 0, -0.499), 4326)
+    found = volcprob.exposure(thresholds="1", population=people, districts=layer, **source)
+    assert found.summary["total"][found.summary.text("district").index("A")] == pytest.approx(
+        64, 0.1
+    )

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from osgeo import ogr
 
+import volcprob
 from volcprob.plugin.errors import InputError
 from volcprob.plugin.formats.tables.geopackage import refuse_losing_layers
 from volcprob.plugin.formats.tables.points import point_geometry, table_points
@@ -166,3 +167,25 @@ def test_mutated_workbooks_raise_only_our_error(tmp_path):
                 book.writestr(part, content)
         with suppress(InputError):
             assert len(as_table(tmp_path / "b.xlsx")) <= 3
+
+
+@pytest.mark.parametrize("last", [
+    "Rumah Sakit Umum Daerah Berkah", "Rumah Sakit Umum Daerah Berkah,,", "\nAnyer,,", "\nAnyer",
+    "# moved\nAnyer,105.9",
+])  # fmt: skip
+def test_a_last_row_with_empty_cells_is_data(tmp_path, last):
+    table = saved(tmp_path, f"name,lon,lat\nA,-,-\nB,105.2,-5.5\nC,106.5,-6.2\nD,106,-6\n{last}\n")
+    assert table.text("name") == [*"ABCD", last.split("\n")[-1].split(",")[0]]
+
+
+def test_the_log_names_lines_that_were_set_aside(tmp_path):
+    (tmp_path / "t.csv").write_text("name,lon,lat\nA,0.5,0.5\nB,1.5,0.5\nsites were moved by hand")
+    grid = volcprob.Grid(0, 1, 1, 1, 1, 2, "EPSG:4326")
+    result = volcprob.hazardcurves(np.ones((2, 1, 2)), tmp_path / "t.csv", "1", grid=grid)
+    assert len(result.output) == 2
+    assert "line 4 ('sites were moved by hand')" in result.warnings[0]
+
+
+def test_powers_of_ten_keep_their_point_among_decimal_commas(tmp_path):
+    table = saved(tmp_path, "member;mass;phi\n1;2.729e+11;1,78\n2;9.034e+11;1,52\n")
+    assert table.numbers("mass").tolist() == [2.729e11, 9.034e11]

@@ -68,7 +68,6 @@ def sheet_table(sheet: Sheet, path: Path) -> Table:
     start = top + bool(header)
     start += bool(header) and start < len(rows) and shape.is_units(rows[start])
     end = _end_of_data(sheet, start, shape)
-    around = [*rows[:top], *rows[top + bool(header) : start], *rows[end:]]
     keep = [row != header and not shape.is_comment(row) for row in rows[start:end]]
     body, lines = (
         list(compress(rows[start:end], keep)),
@@ -83,8 +82,8 @@ def sheet_table(sheet: Sheet, path: Path) -> Table:
     fields = distinct(name for _, name, _ in used)
 
     table = Table({}, source=path.name, folder=path.parent)
-    table.preamble = "\n".join(" ".join(filter(None, row)) for row in around)
     table.lines, table.line_word = np.array(lines, int), "line" if sheet.separator else "row"
+    _tell_skipped(table, sheet, shape, header, start)
     table.decimal = _decimal(names, body[:SAMPLE]) or sheet.decimal
     for name, (index, _, cells) in zip(fields, used, strict=True):
         cells = cells or ("",) * len(body)
@@ -122,6 +121,8 @@ class Shape:
         units = rf"(?i)\(.*\)|\[.*\]|{UNIT}|[-=+:|_ ]+"
         cells = [row[i] for i in self.numeric if i < len(row) and row[i]] or row
         marked = sum(bool(re.fullmatch(units, cell)) for cell in cells)
+        if all(map(is_gap, cells)):  # dashes beside a name are gaps in a row of data
+            return all(re.fullmatch(units, cell) for cell in row if cell)
         return (
             2 * marked >= len(cells) > 0
             and not any(map(is_value, row))
@@ -165,26 +166,43 @@ def _filled(row: Row) -> int:
 
 
 def _end_of_data(sheet: Sheet, start: int, shape: Shape) -> int:
-    """Where the totals and notes under the table begin."""
+    """Where the totals and notes under the table begin. A row that could be data is kept."""
     end = len(sheet.rows)
     for index in islice(range(end - 1, start, -1), SAMPLE):
         row = sheet.rows[index]
         first = next(filter(None, row))
-        apart = sheet.lines[index] > sheet.lines[index - 1] + 1
-        full, marked = shape.is_full(row), re.match(NOTE, first)
-        if re.fullmatch(TOTAL, first) or (marked and not (full and shape.has_values(row))):
+        full, valued = shape.is_full(row), shape.has_values(row)
+        if re.fullmatch(TOTAL, first) or (re.match(NOTE, first) and not (full and valued)):
             end = index
-        elif full and (shape.has_values(row) or not shape.numeric):
+        elif (valued and _filled(row) > 1) or (full and not shape.numeric):
             break
-        elif not shape.has_values(row):
-            sentence = len(first.split()) > 4 and (shape.width > 1 or bool(shape.numeric))
-            # A note fills one cell, or spills over at its commas. Otherwise it is a row of words.
-            sentence &= _filled(row) == 1 or bool(
-                sheet.separator and len(row) < len(sheet.rows[max(start - 1, 0)])
-            )
-            if sentence or (apart and shape.width > 1) or (0 in shape.numeric and " " in row[0]):
+        elif not valued and (shape.width > 1 or shape.numeric):
+            # A note fills one cell, or spills over at its commas.
+            spills = sheet.separator and len(row) < len(sheet.rows[max(start - 1, 0)])
+            prose = (_filled(row) == 1 or spills) and _is_prose(" ".join(row))
+            if prose or (0 in shape.numeric and " " in row[0]):
                 end = index
     return end
+
+
+def _is_prose(text: str) -> bool:
+    """Unlike a name, however long, a sentence is mostly in lower case."""
+    words = [word for word in text.split() if word[0].isalpha()]
+    lower = sum(word[0].islower() for word in words)
+    return (len(words) > 3 and 2 * lower > len(words)) or ": " in text
+
+
+def _tell_skipped(table: Table, sheet: Sheet, shape: Shape, header: Row, start: int) -> None:
+    """Keep the text around the data, and say which lines it took, in case one was data."""
+    kept = set(np.ravel(table.lines).tolist())
+    skipped = [n for n, line in enumerate(sheet.lines) if line not in kept]
+    texts = {n: " ".join(filter(None, sheet.rows[n])) for n in skipped if sheet.rows[n] != header}
+    table.preamble = "\n".join(texts.values())
+    table.skipped = [f"{table.line_word} {sheet.lines[n]} ({t[:40]!r})" for n, t in texts.items()]
+    table.skipped_in_doubt = any(
+        shape.has_values(sheet.rows[n]) or (n >= start and not re.match(NOTE, text))
+        for n, text in texts.items()
+    )
 
 
 def _lined_up(header: Row, body: list[Row], lines: list[int], separator: str, source: str) -> Row:

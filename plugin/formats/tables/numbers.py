@@ -97,5 +97,7 @@ def _number(cell: str, mark: str) -> float | None:
     if not match:
         return float(cell) if cell.lower() in ("inf", "-inf") else None
     whole = re.sub("[^0-9]", "", match["whole"])
+    if match["power"] and whole != match["whole"]:  # nobody groups thousands in 2.729e+11
+        return None
     power = int(match["power"] or 0) - 2 * bool(match["percent"])
     return float(f"{match['sign']}{whole}.{match['part'] or 0}e{power}")

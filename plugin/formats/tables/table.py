@@ -31,6 +31,8 @@ class Table:
         self.source = source  # for messages; the file's name if there is a file
         self.folder = folder  # what paths inside the table are relative to
         self.preamble = ""  # the titles and notes around the rows
+        self.skipped: list[str] = []  # those lines, for the log
+        self.skipped_in_doubt = False  # whether one of them could have been data
         self.lines: np.ndarray | None = None  # each row's number in its source
         self.line_word = "row"
         self.decimal = ""  # as parse_numbers takes it

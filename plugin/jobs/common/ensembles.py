@@ -19,9 +19,9 @@ from .run import Run
 ROW_SETTINGS = ("variable", "level", "time", "unit", "crs")
 
 
-def load(run: Run, source: EnsembleInput) -> Ensemble:
+def load(run: Run, source: EnsembleInput, by_step: bool = False) -> Ensemble:
     """Open the tool's one ensemble, and record what was understood in its outputs."""
-    ensemble = load_another(run, source.ensemble, source)
+    ensemble = load_another(run, source.ensemble, source, by_step)
     run.about.update(ensemble.about(), conditional=f"Results hold {CONDITIONAL}, not per year.")
     if source.filter:
         run.about["filter"] = source.filter
@@ -30,9 +30,14 @@ def load(run: Run, source: EnsembleInput) -> Ensemble:
     return ensemble
 
 
-def load_another(run: Run, where: Any, reading: Reading) -> Ensemble:
-    """Open one of several ensembles: log what was understood, and keep outputs off its files."""
+def load_another(run: Run, where: Any, reading: Reading, by_step: bool = False) -> Ensemble:
+    """Open one of several ensembles: log what was understood, and keep outputs off its files.
+
+    `by_step` is for tools that keep the time steps apart.
+    """
     ensemble = open_ensemble(where, reading, run.feedback)
+    if ensemble.quantity.open_choice and not by_step:
+        raise InputError(f"{ensemble.members[0].place}: {ensemble.quantity.open_choice}")
     run.protect(ensemble.paths)
     run.feedback.info("; ".join(f"{key}: {value}" for key, value in ensemble.about().items()))
     if len(ensemble) == 1:

@@ -88,6 +88,17 @@ class Run:
         """Note the inputs that the user gave, and keep outputs off them."""
         self.about["inputs"] = "; ".join(f"{k.upper()}={_brief(v)}" for k, v in settings.items())
         self.protect(_path(value) for value in settings.values() if isinstance(value, Path | Table))
+        for table in settings.values():
+            if isinstance(table, Table):
+                self.tell_skipped(table)
+
+    def tell_skipped(self, table: Table) -> None:
+        if table.skipped:
+            tell = self.feedback.warn if table.skipped_in_doubt else self.feedback.info
+            tell(
+                f"{table.source}: read as titles, totals or notes, and not as data: "
+                f"{listing(table.skipped, 10)}."
+            )
 
     def protect(self, inputs: Iterable[Path]) -> None:
         """Stop if an output would replace one of these files."""
