@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any
 
 from ...ensemble.observed import Case, applicable
@@ -11,7 +10,7 @@ from ...errors import InputError
 from ...formats.tables.table import Table
 from ...formats.units import same_unit
 from ...parameters import Param
-from .ensembles import ROW_SETTINGS, load_another
+from .ensembles import ensemble_rows, load_another
 from .labels import one_spelling
 from .observing import Observing, pair_up
 from .run import Run
@@ -61,18 +60,19 @@ class CaseTable:
     def __init__(
         self, run: Run, table: Table, case_field: str | None, reading: Reading, observing: Observing
     ) -> None:
-        if not len(table):
-            raise InputError(f"{table.source} has no rows.")
         self.run, self.table, self.reading, self.observing = run, table, reading, observing
-        self.ensembles, self.observed = self._paths("ensemble"), self._paths(*OBSERVED)
+        self.ensembles, self.settings = zip(*ensemble_rows(table), strict=True)
+        paths = table.paths(*OBSERVED)
+        if None in paths:
+            raise InputError(f"{table.where(paths.index(None))} has nothing in observed.")
+        self.observed = list(filter(None, paths))
         self.references = table.paths(*REFERENCE) if table.find(*REFERENCE) else [None] * len(table)
-        self.settings = {name: table.text(name) for name in ROW_SETTINGS if table.find(name)}
         self.case_field = table.need(case_field) if case_field else table.find(*CASE)
         self.numbers = numbered(
             labels(table, self.case_field) if self.case_field else self._links()
         )
-        rows = Counter(zip(self.ensembles, self.observed, *self.settings.values(), strict=True))
-        (ensemble, observed, *_), times = rows.most_common(1)[0]
+        rows = Counter(zip(self.ensembles, self.observed, map(repr, self.settings), strict=True))
+        (ensemble, observed, _), times = rows.most_common(1)[0]
         if times > 1:
             raise InputError(
                 f"{table.source} lists {ensemble.name} with {observed.name} more than once. Keep "
@@ -80,9 +80,7 @@ class CaseTable:
             )
         self.first = self._open(0)
         about = self.first.ensemble.about()
-        own = {
-            name: f"as in the field {name}" for name in self.settings if name in ("level", "time")
-        }
+        own = {name: f"as in the field {name}" for name in ("level", "time") if table.find(name)}
         run.about.update(about | own)
         basis = f"by {self.case_field}" if self.case_field else "rows that share a file are one"
         run.about["cases"] = f"{max(self.numbers) + 1} in {len(table)} rows ({basis})"
@@ -103,8 +101,8 @@ class CaseTable:
         return case
 
     def _open(self, row: int) -> Case:
-        own: dict[str, Any] = {k: cells[row] for k, cells in self.settings.items() if cells[row]}
-        where, reading = self.ensembles[row], replace(self.reading, **own)
+        where, own = self.ensembles[row], self.settings[row]
+        reading = replace(self.reading, **own)
         try:
             if own:  # for files without that axis, a row's time or level is only a label
                 usable = applicable(where, reading, self.run.feedback)
@@ -117,15 +115,9 @@ class CaseTable:
         except InputError as error:
             raise InputError(f"{self.table.where(row)}: {error}") from None
 
-    def _paths(self, *names: str) -> list[Path]:
-        paths = self.table.paths(*names)
-        if None in paths:
-            raise InputError(f"{self.table.where(paths.index(None))} has nothing in {names[0]}.")
-        return [path for path in paths if path]
-
     def _links(self) -> list[Any]:
         """Rows that share a forecast, or an observation at one time, are not independent."""
-        times = self.settings.get("time", [""] * len(self.table))
+        times = [own.get("time") for own in self.settings]
         parent: dict[Any, Any] = {}
 
         def root(key: Any) -> Any:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ...ensemble.chances import method_name
@@ -45,18 +46,22 @@ def load_another(run: Run, where: Any, reading: Reading, by_step: bool = False) 
     return ensemble
 
 
-def load_rows(run: Run, table: Table, reading: Reading) -> list[Ensemble]:
-    """The ensemble that each row names. A row's own variable, level and so on come first."""
+def ensemble_rows(table: Table) -> list[tuple[Path, dict[str, Any]]]:
+    """The ensemble that each row names, and the variable, level and so on that it sets."""
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
     own = {name: table.text(name) for name in ROW_SETTINGS if table.find(name)}
-    ensembles = []
+    rows = []
     for row, path in enumerate(table.paths("ensemble")):
         if path is None:
             raise InputError(f"{table.where(row)} names no ensemble.")
-        settings: dict[str, Any] = {name: cells[row] for name, cells in own.items() if cells[row]}
-        ensembles.append(load_another(run, path, replace(reading, **settings)))
-    return ensembles
+        rows.append((path, {name: cells[row] for name, cells in own.items() if cells[row]}))
+    return rows
+
+
+def load_rows(run: Run, table: Table, reading: Reading) -> list[Ensemble]:
+    """A row's own settings come first."""
+    return [load_another(run, path, replace(reading, **own)) for path, own in ensemble_rows(table)]
 
 
 def common_thresholds(ensembles: Sequence[Ensemble], text: str) -> list[Thresholds]:
