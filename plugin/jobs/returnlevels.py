@@ -138,6 +138,8 @@ def _blocks(run: Run, source: EnsembleInput, blocking: Blocking) -> tuple[Ensemb
         steps = [range(*blocks.bounds[block : block + 2]) for block in kept]
         needed = blocks.expected[kept] * (blocking.completeness / 100 - 1e-9)
         ensemble = block_maxima(ensemble, blocks.names[kept].tolist(), steps, needed)
+    elif ensemble.quantity.open_choice:
+        raise InputError(f"{ensemble.members[0].place}: {ensemble.quantity.open_choice}")
     if len(ensemble) < FEWEST:
         raise InputError(
             f"A fit needs at least {FEWEST} blocks or members, but there are {len(ensemble)}. "

@@ -130,3 +130,14 @@ def test_refusals(size, settings, message):
 def test_probabilities_may_be_percentages():
     percent, plain = (volcprob.returnlevels(MAXIMA, probabilities=p) for p in ("10%", "0.1"))
     np.testing.assert_array_equal(percent.value.values, plain.value.values)
+
+
+def test_members_with_a_deposit_for_each_period_need_a_time(tmp_path):
+    netcdf = pytest.importorskip("netCDF4")
+    for member in range(15):
+        path = write_series(tmp_path / f"{member}.nc", MAXIMA[:2], [1, 2], bounds=[[0, 1], [1, 2]])
+        with netcdf.Dataset(path, "a") as file:
+            file["rain"].setncatts({"long_name": "ash deposition", "units": "kg m-2"})
+    with pytest.raises(volcprob.InputError, match="sum for the total"):
+        volcprob.returnlevels(tmp_path)
+    assert volcprob.returnlevels(tmp_path, time="sum").n_blocks == 15
