@@ -1,6 +1,7 @@
 """What a file's name alone says about it."""
 
 import re
+from collections import Counter
 
 DIGITS = re.compile(r"(\d+)")
 ZEROS = str.maketrans("123456789", "0" * 9)
@@ -29,6 +30,12 @@ COPY = re.compile(r"( - copy( \(\d+\))?| copy( \d+)?| ?\((copy|\d+)\)|_copy)(?=\
 QUANTITY = re.compile(
     r"(?<![a-z])(load|thick(?:ness)?|arrival|conc(?:entration)?|duration)(?![a-z])"
 )
+STATISTIC = re.compile(
+    r"(?<![a-z])(ens)?(mean|average|avg|median|std|stdev|max|min|sum|prob|probability|exceedance"
+    r"|percentile|quantile)(?![a-z])"
+)
+STEP = re.compile(r"(?<![a-z\d])((t|time|step)_?\d+|f\d{3}|\d+_?(h|hrs?|hours))(?![a-z\d])")
+DATE = re.compile(r"\d{4}[-_]?\d\d[-_]?\d\d")
 FULL = {"thick": "thickness", "conc": "concentration"}
 
 
@@ -47,6 +54,25 @@ def _natural(name: str) -> list:
 def shape(name: str) -> str:
     """The same for names that differ only in their numbers."""
     return DIGITS.sub("#", name.lower())
+
+
+def unlike_the_rest(names: list[str]) -> list[str]:
+    """The odd ones out, where most names differ only in their numbers."""
+    zeroed = "\0".join(names).translate(ZEROS).split("\0")  # far quicker than a shape for each
+    shapes = {name: shape(name) for name in set(zeroed)}
+    usual, count = Counter(map(shapes.get, zeroed)).most_common(1)[0]
+    if count < max(3, 2 * len(names) / 3):
+        return []
+    return [name for name, like in zip(names, zeroed, strict=True) if shapes[like] != usual]
+
+
+def steps_of_one_run(names: list[str]) -> list[str]:
+    """Names such as run1_t06 and run1_t12, if there are other runs too."""
+    if not STEP.search(names[0].lower()) or DATE.search(names[0]):  # a date's hour is a start
+        return []
+    runs = [STEP.sub("", name.lower()) for name in names]
+    first = [name for name, run in zip(names, runs, strict=True) if run == runs[0]]
+    return first if 1 < len(first) < len(names) else []
 
 
 def stem(name: str) -> str:

@@ -38,6 +38,7 @@ class Found(NamedTuple):
     loose: list[File]
     folders: dict[str, list[File]]  # each is one member
     variable: str | None  # as named by the sources of QGIS layers
+    whole_folder: bool = False  # as against a pattern or a list
 
 
 def model_files(source: Any, feedback: Feedback) -> Found:
@@ -49,7 +50,7 @@ def model_files(source: Any, feedback: Feedback) -> Found:
     items = [layer[1] if layer else item for item, layer in zip(items, layers, strict=True)]
     if remote := next(filter(REMOTE.search, items), None):
         raise InputError(f"{remote} is not a file on this machine. Download or unpack it first.")
-    if len(items) == 1 and Path(items[0]).is_dir():
+    if whole_folder := len(items) == 1 and Path(items[0]).is_dir():
         loose, subfolders = _listed(items[0], feedback)
     else:
         loose, subfolders = _given(items, feedback)
@@ -58,7 +59,7 @@ def model_files(source: Any, feedback: Feedback) -> Found:
     found = _sifted(loose, folders, feedback)
     if not found.loose and not found.folders:
         raise InputError(_nothing(listing(items, 3) or "the empty list", loose))
-    return found._replace(variable=min(variables, default=None))
+    return found._replace(variable=min(variables, default=None), whole_folder=whole_folder)
 
 
 def _listed(folder: str, feedback: Feedback) -> tuple[list[File], list[str]]:
@@ -243,5 +244,5 @@ def _nothing(where: str, files: list[File]) -> str:
     seen = f" These are in no format that can be read: {listing((f.name for f in files), 6)}."
     return (
         f"No model output was found in {where}.{seen if files else ''} Choose a folder with a "
-        "file or a subfolder for each run."
+        "file or a subfolder for each run, or reach deeper with a pattern such as runs/*/output."
     )

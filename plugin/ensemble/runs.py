@@ -6,10 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..feedback import Feedback
 from ..formats.producers import MANY_FILES, UNNAMED, producer
-from .filenames import DIGITS, QUANTITY, quantity, stem
+from .filenames import (
+    DIGITS,
+    QUANTITY,
+    STATISTIC,
+    quantity,
+    stem,
+    steps_of_one_run,
+    unlike_the_rest,
+)
 from .files import File, model_files
 from .member import Member
 
@@ -47,10 +55,26 @@ def find_runs(source: Any, added: bool, feedback: Feedback) -> list[ModelRun]:
                 f"{loose[0].path} could be a member, but so could the files in {run.place}. "
                 f"Choose that folder, or give a pattern such as *{loose[0].path.suffix}."
             )
-    runs = _distinctly_named(_from_files(loose) + in_folders)
+    from_files = _from_files(loose)
+    if from_files and found.whole_folder and not any(file.kind in MANY_FILES for file in loose):
+        _check_names([run.place for run in from_files], loose[0].path, feedback)
+    runs = _distinctly_named(from_files + in_folders)
     if found.variable:
         runs = [_changed(run, variable=found.variable) for run in runs]
     return runs
+
+
+def _check_names(names: list[str], file: Path, feedback: Feedback) -> None:
+    """Files that nobody picked by hand, whose names suggest that they are not members."""
+    cure = f"Choose the members with a pattern: {file.with_name('*' + file.suffix)} takes them all."
+    if steps := steps_of_one_run(names):
+        raise InputError(f"{listing(steps, 3)} seem to be times of one run, not members. {cure}")
+    odd = unlike_the_rest(names)
+    summaries = [name for name in names if STATISTIC.search(name.lower())] if odd else []
+    if summaries and set(summaries) <= set(odd):
+        raise InputError(f"{summaries[0]} seems to summarise the runs, not to be one. {cure}")
+    if odd:
+        feedback.warn(f"Taken as members, though named unlike the rest: {listing(odd, 6)}.")
 
 
 def _from_files(files: list[File]) -> list[ModelRun]:

@@ -183,3 +183,29 @@ def test_nothing_remote_reaches_gdal(runs, tmp_path, monkeypatch, remote):
 def test_listing_can_be_cancelled(runs):
     with pytest.raises(Cancelled):
         find_members(runs, Reading(), Feedback(cancelled=lambda: True))
+
+
+def test_summaries_and_time_steps_do_not_pass_for_members(runs, tmp_path):
+    write_tif(runs / "control.tif", STACK[0])
+    warnings = []
+    assert len(names(runs, warnings)) == 5 and "unlike the rest: control" in warnings[0]
+    write_tif(runs / "ensemble_mean.tif", STACK.mean(0))
+    with pytest.raises(InputError, match="ensemble_mean seems to summarise"):
+        names(runs)
+    assert len(names(runs / "*.tif")) == 6
+    for run, hour in ((1, "06"), (1, "12"), (2, "06"), (2, "12")):
+        write_tif(tmp_path / f"steps/run{run}_t{hour}.tif", STACK[0])
+        write_tif(tmp_path / f"starts/2020-01-0{run}_{hour}h.tif", STACK[0])
+    with pytest.raises(InputError, match="run1_t06, run1_t12 seem to be times"):
+        names(tmp_path / "steps")
+    assert len(names(tmp_path / "starts")) == 4
+
+
+def test_a_bare_grid_may_begin_with_the_byte_of_a_bracket(driver, tmp_path):
+    values = STACK[0].copy()
+    gdal.Translate(
+        str(tmp_path / "a.bil"), str(write_tif(tmp_path / "a.tif", values)), format="ENVI"
+    )
+    values[0, 0] = np.frombuffer(b"{\x14\x2e\x3f", "f4")[0]
+    (tmp_path / "a.bil").write_bytes(values.tobytes())
+    np.testing.assert_array_equal(members(tmp_path / "a.bil")[1][0], values)

@@ -15,8 +15,9 @@ SUFFIXES = (
     ".img", ".bil", ".bip", ".bsq", ".flt", ".grd", ".rst", ".sdat", ".gtx", ".pix", ".jp2", ".vrt",
 )  # fmt: skip
 SOURCE = re.compile(r"<Source(?:Filename|Dataset)([^>]*)>([^<]*)<", re.IGNORECASE)
-# GDAL goes by content, so markup under any name could send it to a server.
-MARKUP = re.compile(rb"<[A-Za-z_:]{7}|^\s*[{<]")
+# GDAL goes by content, so markup under any name could send it to a server. A bare grid of
+# numbers may begin with the byte of a bracket too, but does not go on as text.
+MARKUP = re.compile(rb'<[A-Za-z_:]{7}|^\s*\{\s*"|^(?=[\t-~]{16})\s*[{<]')
 REMOTE = "it refers to data that is not a raster file on this machine. Save it as a GeoTIFF first."
 
 
