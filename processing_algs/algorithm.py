@@ -14,6 +14,7 @@ from ..plugin.errors import Cancelled, InputError
 from ..plugin.feedback import Feedback
 from ..plugin.jobs.common.tool import Tool
 from . import outputs, parameters
+from .tables import refuse_replacing
 from .translation import tr
 
 
@@ -58,6 +59,10 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
             outputs.declare(self, name, output)
 
     def checkParameterValues(self, values: dict, context: QgsProcessingContext) -> tuple[bool, str]:
+        try:
+            refuse_replacing(self, values, context)
+        except InputError as error:
+            return False, str(error)
         return parameters.check(self, values, context)
 
     def prepareAlgorithm(

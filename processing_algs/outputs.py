@@ -8,7 +8,7 @@ from qgis import core
 from ..plugin.feedback import Feedback
 from ..plugin.jobs.common.run import Output, Result
 from .styling import style_when_loaded
-from .tables import fill_sink
+from .tables import fill_sink, unwrapped
 from .translation import tr
 
 
@@ -83,11 +83,7 @@ def deliver(algorithm: Any, result: Result, values: dict, context: Any, feedback
 
 
 def _destination(value: Any, context: Any) -> str:
-    if isinstance(value, core.QgsProcessingOutputLayerDefinition):
-        value = value.sink
-    if isinstance(value, core.QgsProperty):
-        return value.valueAsString(context.expressionContext())[0]
-    return str(value) if value else ""
+    return str(unwrapped(value, context) or "")
 
 
 def _do_not_load(key: str, context: Any) -> None:

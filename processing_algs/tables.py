@@ -12,6 +12,7 @@ from qgis.PyQt import QtCore
 
 from ..plugin.errors import InputError
 from ..plugin.feedback import Feedback
+from ..plugin.formats import drivers
 from ..plugin.formats.tables.columns import cell_values, field_type
 from ..plugin.formats.tables.table import Table
 
@@ -41,9 +42,7 @@ def table_getter(
     if isinstance(value, core.QgsProcessingFeatureSourceDefinition):
         filtered = getattr(value, "filterExpression", "")
         whole = not (value.selectedFeaturesOnly or value.featureLimit >= 0 or filtered)
-        value = value.source
-    if isinstance(value, core.QgsProperty):
-        value = value.valueAsString(context.expressionContext())[0]
+    value = unwrapped(value, context)
     if whole and isinstance(value, str) and _is_plain_path(value):
         return lambda feedback: Path(value)
     layer = algorithm.parameterAsVectorLayer({name: value}, name, context)
@@ -73,6 +72,43 @@ def table_getter(
         return Table(columns, shapes if spatial else None, crs, *place)
 
     return read
+
+
+def refuse_replacing(algorithm: Any, values: dict, context: Any) -> None:
+    """Stop if "Save to GeoPackage" names an input's layer, or one layer for two outputs."""
+    given = [
+        (d, unwrapped(values.get(d.name()), context)) for d in algorithm.parameterDefinitions()
+    ]
+    sinks = [
+        core.QgsDataSourceUri(value.removeprefix("ogr:"))
+        for definition, value in given
+        if definition.isDestination() and str(value).startswith("ogr:")
+    ]
+    places = {(Path(sink.database()).resolve(), sink.table().casefold()) for sink in sinks}
+    if len(places) < len(sinks):
+        raise InputError("Two outputs have the same layer name. Give each its own.")
+    for definition, value in given if places else ():
+        if definition.type() == "source" and value:
+            name = definition.name()
+            file, layer = _file_of(algorithm.parameterAsVectorLayer({name: value}, name, context))
+            if file and file.resolve() in dict(places):
+                layer = layer or drivers.vectors.layers(file)[0]
+                if (file.resolve(), layer.casefold()) in places:
+                    raise InputError(
+                        f"The layer {layer} of {file.name} is an input, so it cannot be an output. "
+                        "Choose another name."
+                    )
+
+
+def unwrapped(value: Any, context: Any) -> Any:
+    """The layer or address within a source's or sink's definition."""
+    if isinstance(value, core.QgsProcessingFeatureSourceDefinition):
+        value = value.source
+    elif isinstance(value, core.QgsProcessingOutputLayerDefinition):
+        value = value.sink
+    if isinstance(value, core.QgsProperty):
+        return value.valueAsString(context.expressionContext())[0]
+    return value
 
 
 def _is_plain_path(value: str) -> bool:

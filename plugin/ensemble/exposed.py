@@ -28,16 +28,15 @@ class Stock(NamedTuple):
 def stock_of(
     batches: Iterable[Pieces], district_of: Callable[[Pieces], np.ndarray], districts: int
 ) -> Stock:
-    keys, amounts = [np.zeros(0, int)], [np.zeros(0)]
+    """A cell may be listed more than once: merging the batches would take twice the memory."""
+    parts, off_grid = [(np.zeros(0, int), np.zeros(0, np.int32), np.zeros(0))], np.zeros(districts)
     for pieces in batches:
         key, amount = _summed((pieces.cell + 1) * districts + district_of(pieces), pieces.amount)
-        keys.append(key)
-        amounts.append(amount)
-    key, amount = _summed(np.concatenate(keys), np.concatenate(amounts))
-    cell, district = np.divmod(key, districts)
-    on = (cell > 0) & (amount > 0)
-    off_grid = np.bincount(district[~on], amount[~on], districts)
-    return Stock(cell[on] - 1, district[on], amount[on], off_grid)
+        cell, district = np.divmod(key, districts)
+        on = (cell > 0) & (amount > 0)
+        off_grid += np.bincount(district[~on], amount[~on], districts)
+        parts.append((cell[on] - 1, district[on].astype(np.int32), amount[on]))
+    return Stock._make([*map(np.concatenate, zip(*parts, strict=True)), off_grid])
 
 
 class Exposed:

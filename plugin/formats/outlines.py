@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..feedback import Feedback
 from . import drivers
 from .grid import Grid
 
@@ -12,15 +13,17 @@ STRIP = 1_000_000  # cells contoured at once, since that takes about 40 bytes fo
 MULTI_LINE, MULTI_POLYGON = 5, 6
 
 
-def class_polygons(codes: np.ndarray, grid: Grid) -> dict[int, bytes]:
+def class_polygons(codes: np.ndarray, grid: Grid, feedback: Feedback) -> dict[int, bytes]:
     """WKB for each code that occurs. The outlines follow cell edges."""
     parts: dict[int, list[bytes]] = {}
-    for code, polygon in drivers.shapes.outlines(codes, grid):
+    for code, polygon in drivers.shapes.outlines(codes, grid, feedback):
         parts.setdefault(code, []).append(polygon)
     return {code: _collection(MULTI_POLYGON, parts[code]) for code in sorted(parts)}
 
 
-def contours(values: np.ndarray, grid: Grid, levels: Sequence[float]) -> dict[float, bytes]:
+def contours(
+    values: np.ndarray, grid: Grid, levels: Sequence[float], feedback: Feedback
+) -> dict[float, bytes]:
     """WKB for each level that is crossed. Values equal to a level lie inside its line."""
     from contourpy import contour_generator
 
@@ -28,6 +31,7 @@ def contours(values: np.ndarray, grid: Grid, levels: Sequence[float]) -> dict[fl
     lines: dict[float, list[bytes]] = {}
     height = max(1, STRIP // grid.cols)
     for top in range(0, grid.rows - 1 if grid.cols > 1 else 0, height):
+        feedback.check()
         rows = slice(top, top + height + 1)
         tracer = contour_generator(
             x, y[rows], np.ma.masked_invalid(values[rows]), line_type="Separate"

@@ -84,7 +84,7 @@ def zones(
 
     label, line = levels.labels[0], f"{100 * probability:g}%"
     shared = {"threshold": levels.shown[0], "unit": levels.unit}
-    shapes = class_polygons(codes, grid)
+    shapes = class_polygons(codes, grid, run.feedback)
     columns = {"zone": [ZONES[code] for code in shapes], "area_km2": areas[list(shapes)]}
     columns |= {key: [v] * len(shapes) for key, v in (shared | {"decision": probability}).items()}
     legend = (f"chance above {line}", ZONES[1], f"chance below {line}", ZONES[3])
@@ -100,7 +100,7 @@ def write_contours(
     run: Run, estimate: np.ndarray, grid: Grid, levels: Thresholds, *extra: float
 ) -> None:
     if run.wants("contours"):
-        lines = contours(estimate, grid, sorted({*styles.PROBABILITY_BREAKS, *extra}))
+        lines = contours(estimate, grid, sorted({*styles.PROBABILITY_BREAKS, *extra}), run.feedback)
         columns = {"prob": np.array(list(lines)), "label": [f"{100 * p:g}%" for p in lines]}
         columns |= {
             "threshold": levels.shown[:1].repeat(len(lines)),

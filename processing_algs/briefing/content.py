@@ -74,7 +74,9 @@ def briefing(
     estimate = run.result["probability"]
     estimate.close()
     write_contours(run, estimate.values[0], estimate.grid, levels)
-    modelled = class_polygons(np.isfinite(estimate.values[0]).view(np.uint8), estimate.grid)
+    modelled = class_polygons(
+        np.isfinite(estimate.values[0]).view(np.uint8), estimate.grid, run.feedback
+    )
     run.table("edge", Table({"name": ["modelled"]}, [modelled.get(1)], estimate.grid.crs))
     run.result.outputs.update(title=title, scenario=scenario, levels=levels)
     if sites is not None:

@@ -9,7 +9,10 @@ import volcprob
 from helpers import plumes, write_members, write_tif
 from volcprob import Grid, InputError
 from volcprob.plugin.ensemble import engine
+from volcprob.plugin.errors import Cancelled
+from volcprob.plugin.feedback import Feedback
 from volcprob.plugin.formats.areas import cell_areas
+from volcprob.plugin.formats.outlines import class_polygons
 
 
 def with_counts(counts, size):
@@ -110,3 +113,9 @@ def test_combine(tmp_path):
         assert_allclose(found[name].values.ravel(), [value, 0], 1e-6, err_msg=name)
     assert (found.lower.values < 0.225).all() and found.upper.values[0, 0, 1] > 0
     assert "A: 20 members, weight 0.75" in found.about["models"]
+
+
+def test_outlining_can_be_cancelled(driver):
+    grid, codes = volcprob.Grid(0, 9, 1, 1, 9, 9), np.eye(9, dtype=np.uint8)
+    with pytest.raises(Cancelled):
+        class_polygons(codes, grid, Feedback(cancelled=lambda: True))

@@ -48,3 +48,17 @@ def test_a_selection_keeps_its_types_in_a_scratch_layer(process):
     assert set(rows) == {"007", "8"}
     assert (rows["007"]["built"], rows["007"]["beds"]) == (QDate(1999, 2, 1), core.NULL)
     assert (rows["8"]["beds"], rows["8"].geometry().asPoint().x()) == (3, 105.83)
+
+
+def test_save_to_geopackage_never_replaces_an_input_or_another_output(process, tmp_path):
+    path, sites = tmp_path / "project.gpkg", tmp_path / "s.csv"
+    sites.write_text("name,lon,lat\nLabuan,105.83,-6.38\n")
+    towns, other = (f"ogr:dbname='{path}' table=\"{name}\" (geom)" for name in ("towns", "other"))
+    curves(process, sites, RANKED=towns)
+    for source in (path, f"{path}|layername=towns"):
+        with pytest.raises(core.QgsProcessingException, match="is an input"):
+            curves(process, source, RANKED=towns)
+    with pytest.raises(core.QgsProcessingException, match="same layer name"):
+        curves(process, sites, RANKED=other, OUTPUT=other)
+    curves(process, path, RANKED=other)
+    assert [len(core.QgsVectorLayer(f"{path}|layername={n}")) for n in ("towns", "other")] == [1, 1]

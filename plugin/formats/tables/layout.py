@@ -83,7 +83,7 @@ def sheet_table(sheet: Sheet, path: Path) -> Table:
 
     table = Table({}, source=path.name, folder=path.parent)
     table.lines, table.line_word = np.array(lines, int), "line" if sheet.separator else "row"
-    _tell_skipped(table, sheet, shape, header, start)
+    _note_skipped(table, sheet, shape, header, start, set(lines))
     table.decimal = _decimal(names, body[:SAMPLE]) or sheet.decimal
     for name, (index, _, cells) in zip(fields, used, strict=True):
         cells = cells or ("",) * len(body)
@@ -192,9 +192,10 @@ def _is_prose(text: str) -> bool:
     return (len(words) > 3 and 2 * lower > len(words)) or ": " in text
 
 
-def _tell_skipped(table: Table, sheet: Sheet, shape: Shape, header: Row, start: int) -> None:
+def _note_skipped(
+    table: Table, sheet: Sheet, shape: Shape, header: Row, start: int, kept: set[int]
+) -> None:
     """Keep the text around the data, and say which lines it took, in case one was data."""
-    kept = set(np.ravel(table.lines).tolist())
     skipped = [n for n, line in enumerate(sheet.lines) if line not in kept]
     texts = {n: " ".join(filter(None, sheet.rows[n])) for n in skipped if sheet.rows[n] != header}
     table.preamble = "\n".join(texts.values())

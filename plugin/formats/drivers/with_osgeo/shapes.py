@@ -3,11 +3,12 @@
 import numpy as np
 from osgeo import gdal, ogr
 
+from ....feedback import Feedback
 from ...grid import Grid
 from .errors import settings
 
 
-def outlines(codes: np.ndarray, grid: Grid) -> list[tuple[int, bytes]]:
+def outlines(codes: np.ndarray, grid: Grid, feedback: Feedback) -> list[tuple[int, bytes]]:
     """Each region of equal uint8 codes, as its code and a WKB polygon."""
     with settings():
         raster = gdal.GetDriverByName("MEM").Create("", grid.cols, grid.rows, 1, gdal.GDT_Byte)
@@ -16,5 +17,9 @@ def outlines(codes: np.ndarray, grid: Grid) -> list[tuple[int, bytes]]:
         store = ogr.GetDriverByName("Memory").CreateDataSource("")
         layer = store.CreateLayer("regions", geom_type=ogr.wkbPolygon)
         layer.CreateField(ogr.FieldDefn("code", ogr.OFTInteger))
-        gdal.Polygonize(raster.GetRasterBand(1), None, layer, 0)
+        try:
+            band = raster.GetRasterBand(1)
+            gdal.Polygonize(band, None, layer, 0, callback=lambda *_: int(not feedback.cancelled()))
+        finally:
+            feedback.check()
         return [(f.GetField(0), bytes(f.GetGeometryRef().ExportToWkb(ogr.wkbNDR))) for f in layer]
