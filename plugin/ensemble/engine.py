@@ -11,12 +11,11 @@ from ..feedback import Feedback
 from ..formats.grid import Grid
 from ..formats.product import Plane, Product
 from ..threads import shared_out, turns, workers
-from .accumulator import Accumulator, Cells, Nothing, Stack
+from .accumulator import Accumulator, Nothing, Stack
 from .ensemble import Ensemble
-from .gaps import GapAudit, ambiguous_gaps
+from .gaps import GapAudit, ambiguous_gaps, screened
 from .interleaved import unstacked
 from .sites import Probe
-from .steps import has_gaps
 
 BUDGET = 280 * 2**20  # bytes for windows of data; libraries and GDAL's caches need the rest
 A = TypeVar("A", bound=Accumulator)
@@ -95,16 +94,13 @@ def _fold(
     total, audit = make(size), GapAudit(size)
 
     def add(index: int, plane: Plane) -> None:
-        cells = _cells(plane, ensemble.reading.missing == "zero")
+        cells = screened(plane, ensemble.reading.missing, ensemble.members[index])
         total.add(index, cells)
         audit.add(index, cells)
 
     # Only the GeoTIFF reader makes many short calls, and knows when to stand aside.
-    with (
-        turns.taken()
-        if ensemble.members[0].producer == "raster" and ensemble.members[0].paths
-        else nullcontext()
-    ):
+    first = ensemble.members[0]
+    with turns.taken() if first.producer == "raster" and first.paths else nullcontext():
         for index, product in ensemble.products(indices):
             turns.aside(add, index, _plane(ensemble, index, product, where, check))
     return total, audit
@@ -122,26 +118,6 @@ def _plane(
     read = partial(ensemble.read, index, product, check=check)
     return Plane(
         where.sample(lambda rows: read(rows).values, ensemble.reading.missing == "zero")[None]
-    )
-
-
-def _cells(plane: Plane, gaps_as_zero: bool) -> Cells:
-    height, width = plane.values.shape
-    values = plane.values.reshape(-1)
-    first, last, _ = plane.live.indices(height)
-    gapless = plane.gapless
-    if not gapless and last - first == height > 1 and values[0] == 0:
-        # One pass finds the dry rows and rules out NaN, whose bits lie above those of infinity.
-        bits = values.view(f"u{values.itemsize}").reshape(height, width).max(1)
-        wet = np.flatnonzero(bits)
-        first, last = (int(wet[0]), int(wet[-1]) + 1) if len(wet) else (0, 0)
-        gapless = bits.max() <= np.array(np.inf, values.dtype).view(bits.dtype)
-    live = slice(first * width, max(first, last) * width)
-    if gapless or not has_gaps(values[live]):
-        return Cells(values, live, None)
-    gaps = np.isnan(values)
-    return (
-        Cells(np.where(gaps, 0, values), live, None) if gaps_as_zero else Cells(values, live, gaps)
     )
 
 

@@ -3,8 +3,50 @@
 import numpy as np
 
 from ..errors import InputError
+from ..formats.product import Plane
+from ..stats.gap_codes import CODES, HUGE, coded, ordinary
 from .accumulator import Cells
 from .member import Member
+
+
+def screened(plane: Plane, missing: str, member: Member) -> Cells:
+    """A member's values for the accumulators: where they can be above 0, and where they are gaps."""
+    height, width = plane.values.shape
+    values = plane.values.reshape(-1)
+    first, last, _ = plane.live.indices(height)
+    usual = plane.ordinary
+    if not usual and last - first == height > 1 and values[0] == 0:
+        # One pass finds the dry rows too.
+        tops = values.view(f"u{values.itemsize}").reshape(height, width).max(1)
+        wet = np.flatnonzero(tops)
+        first, last = (int(wet[0]), int(wet[-1]) + 1) if len(wet) else (0, 0)
+        usual = ordinary(tops.view(values.dtype))
+    live = slice(first * width, max(first, last) * width)
+    if usual or ordinary(values[live]):
+        return Cells(values, live, None)
+    values = _without_codes(values, live, missing, member)
+    gaps = np.isnan(values)
+    if not gaps.any():
+        return Cells(values, live, None)
+    return (
+        Cells(np.where(gaps, 0, values), live, None)
+        if missing == "zero"
+        else Cells(values, live, gaps)
+    )
+
+
+def _without_codes(values: np.ndarray, live: slice, missing: str, member: Member) -> np.ndarray:
+    """An undeclared -9999 would count as no ash, and an undeclared 1e36 as a great deal."""
+    low, high = (extreme.reduce(values[live], initial=0) for extreme in (np.fmin, np.fmax))
+    if low > CODES.max() and high <= HUGE:
+        return values
+    mask = coded(values) & ~np.isposinf(values)  # which is "never arrived"
+    if mask.any() and missing == "auto":
+        raise InputError(
+            f"{member.place} holds {values[mask][0]:g}, which looks like a nodata value but is not "
+            "declared as one. Set MISSING to zero if it means 'no ash', or to skip if it is unknown."
+        )
+    return np.where(mask, np.nan, values)
 
 
 class GapAudit:

@@ -17,7 +17,7 @@ class Plane(NamedTuple):
 
     values: np.ndarray
     live: slice = slice(None)
-    gapless: bool = False  # known to hold no NaN
+    ordinary: bool = False  # known to hold no NaN, negative or huge value
 
 
 class Times(NamedTuple):

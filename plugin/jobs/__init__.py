@@ -1,10 +1,9 @@
 """One module per tool, holding one function of the same name. All three front ends call these."""
 
 from functools import cache
+from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING
-
-from ..late import module
 
 if TYPE_CHECKING:
     from .common.tool import Tool
@@ -16,4 +15,4 @@ def tool_names() -> tuple[str, ...]:
 
 
 def load_tool(name: str) -> "Tool":
-    return getattr(module(f"{__name__}.{name}"), name)
+    return getattr(import_module(f".{name}", __name__), name)

@@ -71,6 +71,15 @@ def test_gaps_that_could_mean_no_ash_stop_the_run(tmp_path):
     assert probability(folder, missing="skip").tolist() == [[[1, 1]]]
 
 
+@pytest.mark.parametrize("code", [-9999, 1e36, -3.4e38])
+def test_an_undeclared_nodata_value_stops_the_run(tmp_path, code):
+    folder = row_members(tmp_path, [0, 2], [0, code], nodata=None)
+    with pytest.raises(InputError, match=r"m002.*not declared"):
+        probability(folder)
+    assert probability(folder, missing="zero").tolist() == [[[0, 0.5]]]
+    assert probability(folder, missing="skip").tolist() == [[[0, 1]]]
+
+
 def test_a_zero_in_another_window_settles_the_gaps(tmp_path, monkeypatch):
     monkeypatch.setattr(engine, "BUDGET", 1)
     folder = write_members(tmp_path, np.array([[[N], [0]], [[2], [2]]], "f4"), nodata=N)

@@ -6,11 +6,10 @@ QGIS ships `osgeo` and cannot safely load rasterio or geopandas; pip can install
 
 import os
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING
-
-from ...late import module
 
 if TYPE_CHECKING:
     from .with_osgeo import crs, netcdf, rasters, shapes, vectors  # noqa: F401
@@ -28,7 +27,7 @@ def _installed() -> str:
 
 @cache
 def _module(driver: str, part: str) -> ModuleType:
-    return module(f"{__name__}.with_{driver}.{part}")
+    return import_module(f".with_{driver}.{part}", __name__)
 
 
 def __getattr__(part: str) -> ModuleType:

@@ -9,10 +9,9 @@ The others are given one file.
 """
 
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-
-from ...late import module
 
 # The first to recognise a file takes it.
 NAMES = ("raster", "netcdf", "grib", "hysplit", "name", "ash3d", "esri", "tephra2", "gdal_raster")
@@ -23,7 +22,7 @@ HEAD = 2048
 
 @cache
 def producer(name: str) -> ModuleType:
-    return module(f"{__name__}.{name}")
+    return import_module(f".{name}", __name__)
 
 
 def identify(path: Path, head: bytes) -> str | None:

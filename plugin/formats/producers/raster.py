@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError
+from ...stats.gap_codes import HUGE, ordinary
 from ...threads import turns
 from .. import drivers, tiff_blocks
 from ..drivers.types import Band
@@ -139,16 +140,16 @@ def _read_live(
     if live.stop > live.start:
         raw = raster.read(0, live)
         tiff_blocks.learn_empty(raster, pages, layout, live, raw)
-    # The usual member needs no unpacking, and one look at its least value shows that.
-    usual = layout.dtype in ("f4", "f8") and band.scale == 1 and not (band.nodata or 0) > 0
-    gapless = bool(usual and raw.min(initial=0) == 0)
-    decoded = raw if gapless else _unpacked(raw, band)
+    # The usual member needs no unpacking, and one pass shows that.
+    usual = layout.dtype in ("f4", "f8") and band.scale == 1 and not 0 < (band.nodata or 0) <= HUGE
+    plain = usual and ordinary(raw)
+    decoded = raw if plain else _unpacked(raw, band)
     if live == rows:
-        return Plane(decoded, gapless=gapless)
+        return Plane(decoded, ordinary=plain)
     values = np.zeros((rows.stop - rows.start, layout.cols), decoded.dtype)
     live = slice(live.start - rows.start, live.stop - rows.start)
     values[live] = decoded
-    return Plane(values, live, gapless)
+    return Plane(values, live, plain)
 
 
 def _read_all(raster: Any, bands: list[Band], south_up: bool, rows: slice) -> np.ndarray:
