@@ -10,7 +10,7 @@ from .member import Member
 
 
 def screened(plane: Plane, missing: str, member: Member) -> Cells:
-    """A member's values for the accumulators: where they can be above 0, and where they are gaps."""
+    """A member's values for the accumulators: where they can differ from 0, and their gaps."""
     height, width = plane.values.shape
     values = plane.values.reshape(-1)
     first, last, _ = plane.live.indices(height)
@@ -44,7 +44,7 @@ def _without_codes(values: np.ndarray, live: slice, missing: str, member: Member
     if mask.any() and missing == "auto":
         raise InputError(
             f"{member.place} holds {values[mask][0]:g}, which looks like a nodata value but is not "
-            "declared as one. Set MISSING to zero if it means 'no ash', or to skip if it is unknown."
+            "declared as one. Set MISSING to zero if it means 'no ash', or to skip if unknown."
         )
     return np.where(mask, np.nan, values)
 

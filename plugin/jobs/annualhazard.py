@@ -239,6 +239,7 @@ def _ensembles(run: Run, table: Table, reading: Reading) -> list[Ensemble]:
             if (path := paths[row]) and not path.name.isdigit():  # a number only counts members
                 run.protect([path])
                 own[name] = read_table(path)
+                run.tell_skipped(own[name])
         ensembles += load_rows(run, table.take([row]), EnsembleInput(**usual, **own))
     return ensembles
 

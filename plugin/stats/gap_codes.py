@@ -22,4 +22,4 @@ def first_code(values: np.ndarray) -> int | None:
 def ordinary(values: np.ndarray) -> bool:
     """Whether floats are all from 0 up to HUGE. As integers, negatives and NaN lie above that."""
     bits = values.view(f"u{values.itemsize}")
-    return bool(bits.max(initial=0) <= np.array(HUGE, values.dtype).view(bits.dtype))
+    return bool(bits.max(initial=0) < np.array(HUGE, values.dtype).view(bits.dtype))

@@ -50,8 +50,11 @@ def test_a_declared_nodata_of_zero_is_zero(tmp_path):
     assert probability(row_members(tmp_path, [0, 2], [0, 0], nodata=0)).tolist() == [[[0, 0.5]]]
 
 
-def test_gaps_shared_by_all_members_are_nodata(tmp_path):
-    found = volcprob.exceedance(row_members(tmp_path, [N, 2], [N, 0.5]), 1, also="count")
+@pytest.mark.parametrize("code", [N, 9999, 1e30, 3e38, np.nan])
+def test_gaps_shared_by_all_members_are_nodata(tmp_path, code):
+    found = volcprob.exceedance(
+        row_members(tmp_path, [code, 2], [code, 0.5], nodata=code), 1, also="count"
+    )
     assert_array_equal(found.probability, [[[np.nan, 0.5]]])
     assert_array_equal(found.count, [[[0, 2]]])
     assert np.isnan(found.upper.values[0, 0, 0])
