@@ -13,7 +13,6 @@ from ..feedback import Feedback
 from ..formats import drivers
 from ..formats.producers import producer
 from ..formats.units import unit_factor
-from ..stats.gap_codes import first_code
 from .engine import stack, windows
 from .ensemble import Ensemble, check_aligned, open_ensemble
 from .find import find_members
@@ -30,11 +29,6 @@ class Case(NamedTuple):
     def _read(self, rows: slice, feedback: Feedback) -> Pairs:
         def field(run: Ensemble) -> np.ndarray:
             values = stack(run, rows, feedback.part(1, 1))[0]
-            if (cell := first_code(values)) is not None:
-                raise InputError(
-                    f"{run.members[0].place} holds {values[cell]:g}, which looks like a code for a "
-                    "missing value. Declare it as the file's NoData value."
-                )
             return in_unit(values, run.unit, self.ensemble.unit, run.reading.density)
 
         members = stack(self.ensemble, rows, feedback)

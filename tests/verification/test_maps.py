@@ -112,6 +112,7 @@ def test_a_result_in_memory_in_another_unit(tables, tmp_path):
 
 
 def test_an_undeclared_code_for_missing_is_no_observation():
-    with pytest.raises(InputError, match=r"holds -9999.*NoData"):
-        volcprob.rankmap(np.ones((3, 1, 2)), np.array([[2.0, -9999]]))
+    found = volcprob.rankmap(np.ones((3, 1, 2)), np.array([[2.0, -9999]]))
+    assert_array_equal(found.rank.values[0], [[4, np.nan]])
+    assert found.n_below == 0
     assert volcprob.rankmap(np.ones((3, 1, 2)), np.array([[-80.0, -99]])).n_below == 2
