@@ -275,7 +275,7 @@ def main() -> None:
         if args.memory_of:
             return print(memory(args.memory_of, args.data, Path(out)))
         for name in args.parts or PARTS:
-            print(f"\n{name}", flush=True)
+            print(f"\n{name}" * (name in PARTS), flush=True)
             (PARTS | {"here": partial(side_by_side, in_qgis=False)})[name](args, Path(out))
     return None
 

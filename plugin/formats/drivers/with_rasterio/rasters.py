@@ -16,6 +16,7 @@ from ...grid import Grid
 from ..types import Band, Storage
 from . import crs
 
+PLAIN = {"driver": "GTiff", "GEOREF_SOURCES": "NONE"}  # working out a CRS is most of an opening
 CACHE = 24 * 2**20
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # we raise our own error
 
@@ -30,7 +31,7 @@ class Raster:
 
     def __init__(self, path: Path | str, plain: bool = False) -> None:
         try:
-            self.dataset = rasterio.DatasetReader(Path(path))
+            self.dataset = rasterio.DatasetReader(Path(path), **PLAIN if plain else {})
         except (RasterioError, UnicodeError) as error:
             raise InputError(f"GDAL reports: {error}") from None
         self.rows, self.cols = self.dataset.shape
