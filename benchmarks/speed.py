@@ -227,6 +227,13 @@ def single_figures(args: argparse.Namespace, out: Path) -> None:
     heading("Step", "Seconds")
     loads = [float(process(sys.executable, "-c", START_UP)()) for _ in range(7)]
     row("Loading the plugin", f"{np.median(loads):.3f}")
+    weights = {"member": range(1000), "w": np.random.default_rng(0).lognormal(0, 0.5, 1000)}
+    for name in ("W1", "W4"):
+        tool, values = job_of(name, args.data)
+        plain = partial(getattr(volcprob, tool), **values, out=out / "ours")
+        jobs = {"equal": plain, "relative": partial(plain, members=weights, weight_field="w")}
+        for kind, seconds in medians(jobs, args.repeats).items():
+            row(f"{name} in Python, {kind} weights", seconds)
     result = ours("W5", args.data, out, False)[0]()
     for ending in ("csv", "gpkg"):
         paths = (out / f"w5-{attempt}.{ending}" for attempt in range(3))

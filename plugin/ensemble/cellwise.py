@@ -116,10 +116,9 @@ def _results(
         place = runs.place[:, first : first + width]
         members = np.flatnonzero(place.any(1)) if statistic.wet_only else np.arange(len(place))
         members = members if len(members) else np.zeros(1, int)
-        values = runs.store.take(place[members], 0).reshape(len(members), -1)[
-            :, : size - first * RUN
-        ]
-        return statistic.of(values.T.copy(), *[members] * statistic.wet_only)
+        by_run = runs.store.take(place[members].T, 0)  # turned a run at a time, within the cache
+        values = by_run.transpose(0, 2, 1).copy().reshape(-1, len(members))[: size - first * RUN]
+        return statistic.of(values, *[members] * statistic.wet_only)
 
     return _joined(in_parallel(block, range(0, runs.place.shape[1], width)))
 

@@ -112,7 +112,9 @@ def _windows(
     ensemble: Ensemble, chosen: list[float], alpha: float, feedback: Feedback
 ) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
     of = partial(_statistic, chosen, ensemble.design, alpha, ensemble.quantity.arrival)
-    block = BLOCK if ensemble.design.kind == "equal" else 2 * BLOCK  # bisection makes many calls
+    block = (
+        BLOCK if ensemble.design.kind == "equal" else 3 * BLOCK // 2
+    )  # bisection makes many calls
     return by_cell(ensemble, Statistic(of, 16 * len(chosen), True, block), feedback)
 
 

@@ -74,22 +74,25 @@ def members_for_upper_limit(probability: float, alpha: float) -> int:
 
 
 class Tail(NamedTuple):
-    """Weighted members in rank order, with running sums over the top r for r = 0, 1..."""
+    """Weighted members in rank order, with running sums over the top r."""
 
     values: np.ndarray  # (cells, members), ascending; members that are 0 may be left off the end
     n: np.ndarray
     design: Design
-    sums: np.ndarray  # (cells, members + 1): weights as the real part, their squares as imaginary
+    sums: np.ndarray  # like `values`: weights as the real part, their squares as imaginary
     squares: np.ndarray  # by cell, over all the members
     heaviest: np.ndarray  # likewise
     heaviest_yet: np.ndarray | None  # running, for likelihood ratios
 
+    def _top(self, cell: np.ndarray, r: np.ndarray) -> np.ndarray:
+        return self.sums.ravel().take(cell * self.sums.shape[1] + r - 1) * (r > 0)
+
     def chance(self, cell: np.ndarray, r: np.ndarray) -> np.ndarray:
         """When just the top r members exceed."""
-        return np.minimum(self.sums[cell, r].real, 1)
+        return np.minimum(self._top(cell, r).real, 1)
 
     def limit(self, cell: np.ndarray, r: np.ndarray, alpha: float, upper: bool) -> np.ndarray:
-        running, n, h = self.sums[cell, r], self.n[cell], self.heaviest[cell]
+        running, n, h = self._top(cell, r), self.n[cell], self.heaviest[cell]
         p, q1 = running.real, running.imag
         if self.heaviest_yet is not None:
             h = weighted.likelihood_step(self.heaviest_yet[cell, np.maximum(r - 1, 0)], h, r)
@@ -114,16 +117,35 @@ class Tail(NamedTuple):
         estimate = _first(zero, beyond, lambda i, r: self.chance(cell[i], r) >= p[i] * (1 - SLACK))
         # For likelihood ratios, the limit with no exceedance says nothing about the top member.
         start = zero + (self.heaviest_yet is not None)
-        lower = _first(
-            estimate, beyond, lambda i, r: self.limit(cell[i], r, alpha, False) >= p[i], True
-        )
-        upper = _first(
-            start, estimate, lambda i, r: self.limit(cell[i], r, alpha, True) >= p[i], True
-        )
+
+        def crossing(low: np.ndarray, high: np.ndarray, upper: bool) -> np.ndarray:
+            # Limits are costly, so start where they would cross p if all weights were typical.
+            needed = self._typical_chances(probabilities, alpha, upper).repeat(len(self.n))
+            guess = _first(low, high, lambda i, r: self.chance(cell[i], r) >= needed[i])
+            return _first(
+                low, high, lambda i, r: self.limit(cell[i], r, alpha, upper) >= p[i], guess
+            )
+
+        lower, upper = crossing(estimate, beyond, False), crossing(start, estimate, True)
         top = np.where(beyond > 1, self.chance(cell, zero + 1), self.heaviest[cell])
         estimate[top > p * (1 + SLACK)] = 0
         upper[upper == start] = 0
         return np.reshape([estimate, lower, upper], (3, len(probabilities), -1))
+
+    def _typical_chances(self, probabilities: np.ndarray, alpha: float, upper: bool) -> np.ndarray:
+        totals = float(self.squares[0]), float(self.heaviest[0])
+        return np.interp(
+            probabilities, *_typical_limits(*totals, 1 - alpha / 2 if upper else alpha / 2)
+        )
+
+
+@lru_cache(16)
+def _typical_limits(squares: float, heaviest: float, q: float) -> tuple[np.ndarray, np.ndarray]:
+    """A limit, and the chance that has it."""
+    p = np.linspace(0, 1, 300) ** 2
+    return weighted.extra_member(
+        weighted.Sums(p, p * squares, (1 - p) * squares, np.array(heaviest)), q
+    ), p
 
 
 def ranked(values: np.ndarray, design: Design, members: np.ndarray | None = None) -> Tail:
@@ -141,12 +163,9 @@ def ranked(values: np.ndarray, design: Design, members: np.ndarray | None = None
     else:
         weights = _weights_without_gaps(~np.isnan(values), design)
         pairs = np.take_along_axis(weights + 1j * weights**2, order, 1)
-    sums = np.empty((len(values), order.shape[1] + 1), complex)
-    sums[:, 0] = 0
-    np.cumsum(pairs, 1, out=sums[:, 1:])
     squares, heaviest = (np.broadcast_to(v, n.shape) for v in ((weights**2).sum(1), weights.max(1)))
     running = np.maximum.accumulate(pairs.real, 1) if design.kind == "likelihood" else None
-    return Tail(ordered, n, design, sums, squares, heaviest, running)
+    return Tail(ordered, n, design, np.cumsum(pairs, 1, out=pairs), squares, heaviest, running)
 
 
 def _sorted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -168,15 +187,21 @@ def _sorted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _first(
-    low: np.ndarray, high: np.ndarray, reached: Callable[..., np.ndarray], last_first: bool = False
+    low: np.ndarray,
+    high: np.ndarray,
+    reached: Callable[..., np.ndarray],
+    guess: np.ndarray | None = None,
 ) -> np.ndarray:
     """By bisection, the first rank from `low` to `high` that has `reached`, or else `high`."""
     low, high = low.copy(), high.copy()
     open_ = np.flatnonzero(low < high)
+    reach = 0  # from the guess, doubling until it holds the answer
     while len(open_):
-        # In most cells of a map no rank reaches it, which the last one shows at once.
-        middle = high[open_] - 1 if last_first else (low[open_] + high[open_]) // 2
-        yes, last_first = reached(open_, middle), False
+        middle = (low[open_] + high[open_]) // 2
+        if guess is not None:
+            near = middle.clip(guess[open_] - reach, guess[open_] + reach)
+            middle, reach = near.clip(low[open_], high[open_] - 1), min(2 * reach + 1, 2**40)
+        yes = reached(open_, middle)
         high[open_[yes]], low[open_[~yes]] = middle[yes], middle[~yes] + 1
         open_ = open_[low[open_] < high[open_]]
     return high

@@ -58,8 +58,10 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
             break
     if np.isinf(rows["load"]).any():
         raise InputError("it holds an infinite load, so the run has failed.")
-    grid, cells = _shared_layout(rows, np.ascontiguousarray(text).tobytes())
-    values = rows["load"][cells].reshape(grid.rows, grid.cols)
+    loads = rows["load"].copy()
+    rows["load"] = 0  # which leaves bytes that are the same in every member
+    grid, cells = _shared_layout(rows, rows.tobytes())
+    values = loads[cells].reshape(grid.rows, grid.cols)
 
     def read(member: int, step: int, level: int, rows: slice) -> Plane:
         return Plane(values[rows])
