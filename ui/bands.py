@@ -7,7 +7,7 @@ from typing import Any
 from qgis.core import QgsProject, QgsRasterLayer, QgsSingleBandPseudoColorRenderer
 
 from ..plugin.errors import InputError
-from ..plugin.formats.drivers.with_osgeo.rasters import Raster, session
+from ..plugin.formats.drivers.with_osgeo.rasters import Raster, read_settings
 
 SIGNS = (">= ", "within ")
 
@@ -17,7 +17,7 @@ def remembered(layer: Any) -> tuple[dict[str, str], list[str]]:
     if not os.path.isfile(layer.source()):
         return {}, []
     try:
-        with session():
+        with read_settings():
             raster = Raster(layer.source())
     except InputError:
         return {}, []

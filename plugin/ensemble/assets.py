@@ -3,8 +3,8 @@
 The pieces of a pixel or polygon always add up to its whole value, so totals are conserved.
 """
 
+import re
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +19,11 @@ from ..formats.tables.points import table_points
 from ..formats.tables.table import Table
 from ..stats.polygons import Edges, box_sizes, coverage
 from .find import find_members
-from .member import naming, open_product
+from .member import open_product, opening
 from .options import Reading
 from .sites import cell_numbers, cell_position, on_grid_crs
 
+DENSITY = re.compile(r"m\s*(\^|\*\*)?-?2|m²|\bha\b|hectare|square|\bsq", re.IGNORECASE)
 BATCH = 500_000  # pieces handled at once
 MOST_PIECES = 4_000_000  # beyond which pixels and polygons are cut no finer than they must be
 
@@ -97,12 +98,14 @@ def _beyond(edges: Edges, rows: np.ndarray, amounts: np.ndarray, grid: Grid) -> 
 def raster_pieces(path: Path, grid: Grid, feedback: Feedback) -> Iterator[Pieces]:
     """The pixels hold counts, not densities. NoData is nobody."""
     member = find_members(path, Reading(), feedback)[0]
-    with drivers.rasters.session(), ExitStack() as closing, naming(member):
+    with opening(member) as closing:
         product = open_product(member, None, closing)
         source = product.grid
         steps = len(product.times.hours) if product.times else 1
         if len(product.members or "1") * steps > 1 or not isinstance(source, Grid):
             raise InputError("a population raster must have one band. Save the band that you want.")
+        if DENSITY.search(product.unit or ""):
+            raise InputError(f"its unit, {product.unit}, is a density. Give counts per pixel.")
         if not source.crs:
             raise InputError("it has no coordinate system. Assign one to the file.")
         across, down = _cuts(source, grid)

@@ -17,7 +17,7 @@ from ..formats.product import Plane, Product
 from ..formats.units import same_unit
 from ..stats.design import Design
 from .find import find_members
-from .member import Member, naming, open_product
+from .member import Member, naming, open_product, opening
 from .options import EnsembleInput, Reading
 from .quantity import Quantity, plan_quantity, read_quantity
 from .sampling import sampling_design
@@ -62,6 +62,13 @@ class Ensemble:
             text, quantity.unit, self.reading.density, quantity.arrival, quantity.horizon
         )
 
+    def threshold(self, text: str) -> Thresholds:
+        """For a tool that takes just one."""
+        levels = self.thresholds(text)
+        if len(levels.values) > 1:
+            raise InputError(f"This tool takes one threshold, but {text!r} gives several.")
+        return levels
+
     def subset(self, indices: Any, design: Design | None = None) -> "Ensemble":
         """Some of the members, equally weighted unless a design is given."""
         members = tuple(self.members[index] for index in indices)
@@ -97,7 +104,7 @@ class Ensemble:
 
     def products(self, indices: Iterable[int]) -> Iterator[tuple[int, Product]]:
         """Each member's product, checked against the first. One run is open at a time."""
-        with drivers.rasters.session(), ExitStack() as closing:
+        with drivers.rasters.read_settings(), ExitStack() as closing:
             opened = passed = None
             for index in indices:
                 member = self.members[index]
@@ -165,7 +172,7 @@ def open_ensemble(source: Any, reading: Reading, feedback: Feedback) -> Ensemble
     in_memory = isinstance(source, np.ndarray)
     runs = _array_members(source) if in_memory else find_members(source, reading, feedback)
     plain = Reading(**{field.name: getattr(reading, field.name) for field in fields(Reading)})
-    with drivers.rasters.session(), ExitStack() as closing, naming(runs[0]):
+    with opening(runs[0]) as closing:
         product = open_product(runs[0], reading.variable, closing)
         if in_memory and isinstance(reading, EnsembleInput) and reading.grid:
             product = _placed(product, reading.grid)
@@ -237,7 +244,7 @@ def _expanded(runs: Sequence[Member], reading: Reading, feedback: Feedback) -> l
     members = []
     for run in runs:
         feedback.check()
-        with drivers.rasters.session(), ExitStack() as closing, naming(run):
+        with opening(run) as closing:
             ids = open_product(run, reading.variable, closing).members or ("",)
             if len(runs) > 1 and len(ids) > 1 and run.producer == "raster":
                 raise InputError(

@@ -1,16 +1,14 @@
 """From what the user pointed at to a list of members."""
 
 from collections import Counter
-from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from ..errors import InputError, listing
 from ..feedback import Feedback
-from ..formats import drivers
 from ..formats.producers import UNNAMED
 from ..formats.product import Product
 from .filenames import plain, quantity
-from .member import Member, matching, naming, offered
+from .member import Member, matching, offered, opening
 from .options import Reading
 from .runs import ModelRun, find_runs
 
@@ -58,7 +56,7 @@ def choices(runs: list[ModelRun]) -> list[Choice]:
         firsts = fullest.parts
     found = []
     for label, member in list(firsts.items())[:100]:
-        with drivers.rasters.session(), ExitStack() as closing, naming(member):
+        with opening(member) as closing:
             for product in offered(member, closing):
                 by_file = member.producer in UNNAMED and len(firsts) > 1
                 found.append(Choice(label if by_file else product.name, label, product))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError, listing
+from ..formats import drivers
 from ..formats.grid import Grid
 from ..formats.producers import MANY_FILES, UNNAMED, producer
 from ..formats.producers.joining import in_series, summed, without_seam
@@ -44,6 +45,13 @@ def naming(member: Member) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{member.place}: {error}") from None
+
+
+@contextmanager
+def opening(member: Member) -> Iterator[ExitStack]:
+    """For a look at one member: its errors are named, and its files closed afterwards."""
+    with drivers.rasters.read_settings(), ExitStack() as closing, naming(member):
+        yield closing
 
 
 def offered(member: Member, closing: ExitStack) -> list[Product]:

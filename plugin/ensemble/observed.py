@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,13 +9,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..feedback import Feedback
-from ..formats import drivers
 from ..formats.producers import producer
 from ..formats.units import unit_factor
 from .engine import stack, windows
 from .ensemble import Ensemble, check_aligned, open_ensemble
 from .find import find_members
-from .member import choose_product, naming
+from .member import choose_product, naming, opening
 from .options import Reading
 from .scoring import Pairs
 
@@ -60,7 +58,7 @@ def applicable(source: Any, reading: Reading, feedback: Feedback) -> Reading:
     if isinstance(source, np.ndarray):
         return replace(reading, variable=None, level=None, time=None, persistence=None)
     run = find_members(source, reading, feedback)[0]
-    with drivers.rasters.session(), ExitStack() as closing, naming(run):
+    with opening(run) as closing:
         products = producer(run.producer).products(run.paths, closing)
         names = [product.name.lower() for product in products]
         variable = reading.variable if str(reading.variable).lower() in names else None

@@ -168,3 +168,4 @@ ThresholdText = Annotated[
         "or aviation. A value equal to a threshold counts as exceeding it.",
     ),
 ]
+OneThreshold = Annotated[str, Param("Threshold", "One value, such as 10 or 2 mg/m3.")]

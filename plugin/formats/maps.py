@@ -58,7 +58,11 @@ class Map:
             return
         band, row, written = self._last
         rasters = drivers.rasters
-        with suppress(InputError), rasters.session(), closing(rasters.Raster(self.path)) as raster:
+        with (
+            suppress(InputError),
+            rasters.read_settings(),
+            closing(rasters.Raster(self.path)) as raster,
+        ):
             if raster.read(band, slice(row, row + 1)).tobytes() == written:
                 return
         raise OSError(f"{self.path.name} could not be written whole")

@@ -1,7 +1,6 @@
 """What an ensemble holds, and what remains to be chosen."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,13 +8,12 @@ import numpy as np
 
 from ..ensemble.ensemble import Ensemble, open_ensemble
 from ..ensemble.find import choices, find_members
-from ..ensemble.member import naming, open_product
+from ..ensemble.member import open_product, opening
 from ..ensemble.options import EnsembleInput
 from ..ensemble.runs import find_runs
 from ..ensemble.survey import survey
 from ..errors import InputError, listing
 from ..feedback import Feedback
-from ..formats import drivers
 from ..formats.grid import Grid
 from ..formats.producers.joining import UNKNOWN_AXIS
 from ..report.contents import contents, ranges
@@ -138,7 +136,7 @@ def _levels(source: EnsembleInput, feedback: Feedback) -> list[str]:
     if source.ensemble is None or isinstance(source.ensemble, np.ndarray):
         return []
     first = find_members(source.ensemble, source, feedback)[0]
-    with drivers.rasters.session(), ExitStack() as closing, naming(first):
+    with opening(first) as closing:
         return [level.name for level in open_product(first, source.variable, closing).levels or ()]
 
 

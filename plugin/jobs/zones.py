@@ -5,9 +5,8 @@ from typing import Annotated
 import numpy as np
 
 from ..ensemble.chances import Method, chance_windows, chances
-from ..ensemble.options import EnsembleInput
+from ..ensemble.options import EnsembleInput, OneThreshold
 from ..ensemble.thresholds import Thresholds
-from ..errors import InputError
 from ..formats.areas import cell_areas
 from ..formats.grid import Grid, map_layout
 from ..formats.outlines import class_polygons, contours
@@ -36,7 +35,7 @@ COLOURS = ("#bd0026", "#feb24c", styles.CLEAR, "#bdbdbd")
 def zones(
     run: Run,
     source: EnsembleInput,
-    thresholds: Annotated[str, Param("Threshold", "One value, such as 10 or 2 mg/m3.")],
+    thresholds: OneThreshold,
     probability: Annotated[
         float,
         Param(
@@ -60,11 +59,7 @@ def zones(
     not errors in the model. See Phillips et al. (2023), doi:10.1007/s00445-023-01664-x.
     """
     ensemble = load(run, source)
-    grid, levels = map_grid(run, ensemble), ensemble.thresholds(thresholds)
-    if len(levels.values) != 1:
-        raise InputError(
-            f"Zones are drawn for one threshold, but THRESHOLDS gives {len(levels.values)}."
-        )
+    grid, levels = map_grid(run, ensemble), ensemble.threshold(thresholds)
     record_chance_limits(run, ensemble, method, confidence)
 
     codes = np.empty((grid.rows, grid.cols), np.uint8)

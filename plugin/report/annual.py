@@ -67,7 +67,7 @@ def annual_page(
     known = sites.order[~np.isnan(sites.curves[0, 0, sites.order])] if sites else np.empty(0, int)
     if sites and len(known):
         page.lead(
-            f"Of {len(known):,} sites, {sites.names[known[0]]} has the highest chance of a value "
+            f"Of the sites on the grid, {sites.names[known[0]]} has the highest chance of a value "
             f"{labels[0]} in {years:g} years: {_chance(sites, 0, known[0])}."
         )
     else:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ...plugin.ensemble.options import EnsembleInput
+from ...plugin.ensemble.options import EnsembleInput, OneThreshold
 from ...plugin.errors import InputError
 from ...plugin.formats.outlines import class_polygons
 from ...plugin.formats.tables.table import Table
@@ -35,7 +35,7 @@ LISTED, PLOTTED = 20, 6
 def briefing(
     run: Run,
     source: EnsembleInput,
-    thresholds: Annotated[str, Param("Threshold", "One value, such as 10 or 2 mg/m3.")],
+    thresholds: OneThreshold,
     sites: Annotated[
         Table | None, Param("Towns or facilities", "They are labelled and ranked.", "points")
     ] = None,
@@ -61,11 +61,7 @@ def briefing(
     (Phillips et al. 2023, doi:10.1007/s00445-023-01664-x).
     """
     ensemble = load_another(run, source.ensemble, source)
-    levels = ensemble.thresholds(thresholds)
-    if len(levels.values) != 1:
-        raise InputError(
-            f"A briefing is for one threshold, but THRESHOLDS gives {len(levels.values)}."
-        )
+    levels = ensemble.threshold(thresholds)
     if not ensemble.map_grid().crs:
         raise InputError("The files state no coordinate system, and a map needs one. Set CRS.")
     whole = run.feedback._replace(info=lambda message: None)

@@ -119,3 +119,8 @@ def test_outlining_can_be_cancelled(driver):
     grid, codes = volcprob.Grid(0, 9, 1, 1, 9, 9), np.eye(9, dtype=np.uint8)
     with pytest.raises(Cancelled):
         class_polygons(codes, grid, Feedback(cancelled=lambda: True))
+
+
+def test_zones_take_one_threshold():
+    with pytest.raises(InputError, match="one threshold"):
+        volcprob.zones(plumes(), "1; 10")

@@ -4,9 +4,10 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from helpers import ROOT, example_inputs
+from helpers import ROOT, example_inputs, read_tif
 from volcprob.plugin.jobs import load_tool, tool_names
 
 core = pytest.importorskip("qgis.core")
@@ -75,7 +76,8 @@ def test_it_runs_in_a_model_that_feeds_qgis_own_tools(process, name, tmp_path):
     if "OUTPUT" in theirs:
         assert context.getMapLayer(theirs["OUTPUT"]).featureCount() > 0
     elif "MAX" in theirs:
-        assert theirs["MAX"] >= theirs["MIN"]
+        ours = read_tif(results["CHILD_RESULTS"]["ours"][output.name()])[0]
+        assert theirs["MAX"] == pytest.approx(np.nanmax(ours))
 
 
 @pytest.mark.parametrize("name", [*tool_names(), *MODELS])

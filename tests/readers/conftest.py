@@ -18,5 +18,5 @@ def opened(driver):
         with naming(first):
             return open_product(first, variable, closing)
 
-    with drivers.rasters.session(), ExitStack() as closing:
+    with drivers.rasters.read_settings(), ExitStack() as closing:
         yield product

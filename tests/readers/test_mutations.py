@@ -39,7 +39,7 @@ def mutated(data, rng):
 
 
 def read_all(path):
-    with drivers.rasters.session(), ExitStack() as closing:
+    with drivers.rasters.read_settings(), ExitStack() as closing:
         for product in offered(find_members(path, Reading(), Feedback())[0], closing):
             steps = len(product.times.hours) if product.times else 1
             for step, level in np.ndindex(steps, len(product.levels or "1")):

@@ -160,3 +160,11 @@ def test_polygons_across_a_seam_in_longitude(tmp_path, west, cols, lon, projecte
     assert found.summary["total"][found.summary.text("district").index("A")] == pytest.approx(
         64, 0.1
     )
+
+
+def test_a_population_density_is_not_added_up_as_counts(stack, tmp_path):
+    path = write_tif(tmp_path / "people.tif", np.ones((12, 16)), unit="people/km2")
+    with pytest.raises(volcprob.InputError, match="is a density"):
+        volcprob.exposure(stack, "1", population=path)
+    path = write_tif(tmp_path / "counts.tif", np.ones((12, 16)), unit="people per pixel")
+    assert volcprob.exposure(stack, "1", population=path).total == 192

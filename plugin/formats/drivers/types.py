@@ -1,6 +1,8 @@
-"""What both drivers return."""
+"""What both drivers return and raise."""
 
 from typing import Any, NamedTuple
+
+from ...errors import InputError
 
 
 class Band(NamedTuple):
@@ -31,3 +33,11 @@ class Storage(NamedTuple):
     block_rows: int
     block_cols: int
     by_pixel: bool  # each block holds every band
+
+
+def unknown_crs(crs: str) -> InputError:
+    return InputError(f"{crs[:80]!r} is not a coordinate system. Give a code like EPSG:32748.")
+
+
+def no_transformation(source: str, target: str, cause: Exception) -> InputError:
+    return InputError(f"No way leads from {source} to {target}: {cause}")

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from osgeo import osr
 
-from ....errors import InputError
+from ..types import no_transformation, unknown_crs
 from .errors import settings
 
 
@@ -19,7 +19,7 @@ def reference(crs: str) -> osr.SpatialReference:
     except RuntimeError:
         failed = True
     if failed:
-        raise InputError(f"{crs[:80]!r} is not a coordinate system. Give a code like EPSG:32748.")
+        raise unknown_crs(crs)
     parsed.SetAxisMappingStrategy(osr.OAMS_TRADITIONAL_GIS_ORDER)
     return parsed
 
@@ -59,7 +59,7 @@ def transform(
     try:
         change = osr.CoordinateTransformation(reference(source), reference(target))
     except RuntimeError as error:
-        raise InputError(f"No way leads from {name(source)} to {name(target)}: {error}") from None
+        raise no_transformation(name(source), name(target), error) from None
     with settings():
         moved[known] = np.reshape(_moved(change, points[known].tolist()), (-1, 2))
     moved[~np.isfinite(moved).all(1)] = np.nan

@@ -16,10 +16,8 @@ from ..chunks import Chunk, from_chunks
 from ..types import Variable
 from .errors import checked, settings
 from .inflating import inflate
+from .rasters import DTYPES
 
-DTYPES = {
-    1: "u1", 2: "u2", 3: "i2", 4: "u4", 5: "i4", 6: "f4", 7: "f8", 12: "u8", 13: "i8", 14: "i1",
-}  # fmt: skip
 DEFLATED, SHUFFLED = {"COMPRESSION=DEFLATE", "ENDIANNESS=LITTLE"}, "FILTER=SHUFFLE"
 LOCK = RLock()  # GDAL's NetCDF and HDF5 drivers share a library, but each has its own lock
 ALL = ["SHOW_ALL=YES"]

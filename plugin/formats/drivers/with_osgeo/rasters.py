@@ -14,10 +14,12 @@ from ..types import Band, Storage
 from . import crs
 from .errors import checked, settings, written
 
-DTYPES = {1: "u1", 2: "u2", 3: "i2", 4: "u4", 5: "i4", 6: "f4", 12: "u8", 13: "i8", 14: "i1"}
+DTYPES = {
+    1: "u1", 2: "u2", 3: "i2", 4: "u4", 5: "i4", 6: "f4", 7: "f8", 12: "u8", 13: "i8", 14: "i1",
+}  # fmt: skip
 
 
-def session() -> AbstractContextManager[None]:
+def read_settings() -> AbstractContextManager[None]:
     """Settings for a thread that opens many files: listing their folder each time is slow."""
     return settings(GDAL_DISABLE_READDIR_ON_OPEN="TRUE", GRIB_NORMALIZE_UNITS="NO")
 

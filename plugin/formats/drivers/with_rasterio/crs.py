@@ -5,15 +5,14 @@ from functools import lru_cache
 import numpy as np
 import pyproj
 
-from ....errors import InputError
+from ..types import no_transformation, unknown_crs
 
 
 def reference(crs: str) -> pyproj.CRS:
     try:
         return pyproj.CRS(crs)
     except pyproj.exceptions.CRSError:
-        message = f"{crs[:80]!r} is not a coordinate system. Give a code like EPSG:32748."
-        raise InputError(message) from None
+        raise unknown_crs(crs) from None
 
 
 @lru_cache(64)
@@ -49,7 +48,7 @@ def transform(
     try:
         change = pyproj.Transformer.from_crs(reference(source), reference(target), always_xy=True)
     except pyproj.exceptions.ProjError as error:
-        raise InputError(f"No way leads from {name(source)} to {name(target)}: {error}") from None
+        raise no_transformation(name(source), name(target), error) from None
     moved = np.array(change.transform(list(x), list(y)))
     moved[:, ~np.isfinite(moved).all(0)] = np.nan
     return moved[0], moved[1]

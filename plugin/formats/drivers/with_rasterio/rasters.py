@@ -21,7 +21,7 @@ CACHE = 24 * 2**20
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # we raise our own error
 
 
-def session() -> AbstractContextManager[None]:
+def read_settings() -> AbstractContextManager[None]:
     """Settings for a thread that opens many files: listing their folder each time is slow."""
     return rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE", GRIB_NORMALIZE_UNITS="NO")
 
