@@ -28,7 +28,8 @@ def __getattr__(name: str) -> Any:
         return import_module(".plugin.version", __name__).VERSION
     if name in _OTHER_NAMES:
         return getattr(import_module(f".{_OTHER_NAMES[name]}", __name__), name)
-    if __package__ and not name.startswith("_"):
+    # Only for what could be a tool's name: QGIS asks for others while it unloads our modules.
+    if __package__ and name.isalpha() and name.islower():
         jobs = import_module(".plugin.jobs", __name__)
         if name in jobs.tool_names():
             return jobs.load_tool(name).function

@@ -76,7 +76,7 @@ def test_the_package_list_is_complete():
 
 
 def test_importing_the_package_imports_nothing():
-    code = "import sys, volcprob\n"
+    code = "import sys, volcprob; hasattr(volcprob, 'qCleanupResources')\n"  # as QGIS asks
     code += "print([m for m in sys.modules if m.startswith(('volcprob.', 'numpy'))])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
