@@ -69,7 +69,7 @@ class _WetRuns(Nothing):
         runs = (np.pad(values, (0, -len(values) % RUN)) if len(values) % RUN else values).reshape(
             -1, RUN
         )
-        wet = np.flatnonzero((runs != 0).view(np.uint64).any(1))
+        wet = np.flatnonzero(np.packbits(runs != 0).view(f"u{RUN // 8}"))  # a word each
         with self._lock:
             start, self._used, self._members = self._used, self._used + len(wet), self._members + 1
             # Give up early if the members so far show that the rest will not fit.
@@ -110,17 +110,27 @@ def _results(
     runs = _WetRuns(len(ensemble), size, dtype, room)
     accumulate(ensemble, lambda cells: runs, rows, feedback.part(0, 0.7))
     width = max(1, statistic.block // (RUN * len(ensemble)))
+    # Down the grid rather than along it: fewer plumes cross a compact block than a long one.
+    order = np.argsort(np.arange(0, size, RUN) % ensemble.grid.cols // RUN, kind="stable")
 
     def block(first: int) -> Mapping[str, np.ndarray]:
         feedback.check()
-        place = runs.place[:, first : first + width]
+        place = runs.place.take(order[first : first + width], 1)
         members = np.flatnonzero(place.any(1)) if statistic.wet_only else np.arange(len(place))
         members = members if len(members) else np.zeros(1, int)
         by_run = runs.store.take(place[members].T, 0)  # turned a run at a time, within the cache
-        values = by_run.transpose(0, 2, 1).copy().reshape(-1, len(members))[: size - first * RUN]
+        values = by_run.transpose(0, 2, 1).copy().reshape(-1, len(members))
         return statistic.of(values, *[members] * statistic.wet_only)
 
-    return _joined(in_parallel(block, range(0, runs.place.shape[1], width)))
+    def in_place(name: str) -> np.ndarray:
+        shape = parts[0][name].shape[:-1]
+        whole = np.empty((*shape, len(order), RUN), parts[0][name].dtype)
+        for first, part in zip(firsts, parts, strict=True):
+            whole[..., order[first : first + width], :] = part[name].reshape(*shape, -1, RUN)
+        return whole.reshape(*shape, -1)[..., :size]
+
+    parts = in_parallel(block, firsts := range(0, len(order), width))
+    return {name: in_place(name) for name in parts[0]}
 
 
 def _joined(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:

@@ -112,9 +112,7 @@ def _windows(
     ensemble: Ensemble, chosen: list[float], alpha: float, feedback: Feedback
 ) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
     of = partial(_statistic, chosen, ensemble.design, alpha, ensemble.quantity.arrival)
-    block = (
-        BLOCK if ensemble.design.kind == "equal" else 3 * BLOCK // 2
-    )  # bisection makes many calls
+    block = 3 * BLOCK  # the dry members are left out, and ranking makes many short calls
     return by_cell(ensemble, Statistic(of, 16 * len(chosen), True, block), feedback)
 
 

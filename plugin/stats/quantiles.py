@@ -78,6 +78,7 @@ class Tail(NamedTuple):
 
     values: np.ndarray  # (cells, members), ascending; members that are 0 may be left off the end
     n: np.ndarray
+    wet: np.ndarray  # how many of each cell's values are below 0
     design: Design
     sums: np.ndarray  # like `values`: weights as the real part, their squares as imaginary
     squares: np.ndarray  # by cell, over all the members
@@ -112,18 +113,19 @@ class Tail(NamedTuple):
         beyond = np.minimum(self.n, self.values.shape[1]) + 1
         if self.heaviest_yet is None:
             dry = (self.values[:, -1] == 0) | (self.n > self.values.shape[1])
-            beyond = np.where(dry, np.count_nonzero(self.values < 0, axis=1) + 1, beyond)
+            beyond = np.where(dry, self.wet + 1, beyond)
         beyond, zero = beyond[cell], np.zeros(len(cell), int)
-        estimate = _first(zero, beyond, lambda i, r: self.chance(cell[i], r) >= p[i] * (1 - SLACK))
+        # Limits are costly, so start where they would cross p if all weights were typical.
+        typical = [self._typical_chances(probabilities, alpha, upper) for upper in (False, True)]
+        chances = np.concatenate([probabilities * (1 - SLACK), *typical])
+        estimate, *guesses = (1 + _counts_below(self.sums, chances)).reshape(3, -1)
+        estimate = np.minimum(estimate, beyond)
         # For likelihood ratios, the limit with no exceedance says nothing about the top member.
         start = zero + (self.heaviest_yet is not None)
 
         def crossing(low: np.ndarray, high: np.ndarray, upper: bool) -> np.ndarray:
-            # Limits are costly, so start where they would cross p if all weights were typical.
-            needed = self._typical_chances(probabilities, alpha, upper).repeat(len(self.n))
-            guess = _first(low, high, lambda i, r: self.chance(cell[i], r) >= needed[i])
             return _first(
-                low, high, lambda i, r: self.limit(cell[i], r, alpha, upper) >= p[i], guess
+                low, high, guesses[upper], lambda i, r: self.limit(cell[i], r, alpha, upper) >= p[i]
             )
 
         lower, upper = crossing(estimate, beyond, False), crossing(start, estimate, True)
@@ -151,21 +153,21 @@ def _typical_limits(squares: float, heaviest: float, q: float) -> tuple[np.ndarr
 def ranked(values: np.ndarray, design: Design, members: np.ndarray | None = None) -> Tail:
     """Sort each cell's values in ascending order, carrying their weights."""
     ordered, order = _sorted(values)
+    (wet,) = _counts_below(ordered, np.zeros(1, ordered.dtype))
     if members is not None:  # no rank beyond the longest run of values other than 0 is needed
-        kept = max(1, int((ordered < 0).any(0).sum()))
+        kept = max(1, int(wet.max()))
         ordered, order = ordered[:, :kept], order[:, :kept]
     n = _valid(ordered) if members is None else np.full(len(values), design.size)
     if (n == design.size).all():
         weights = design.member_weights[None]
-        pairs = (weights + 1j * weights**2)[0, slice(None) if members is None else members].take(
-            order
-        )
+        given = weights[0] if members is None else weights[0, members]
+        pairs = (given + 1j * given**2).take(order, mode="clip")
     else:
         weights = _weights_without_gaps(~np.isnan(values), design)
         pairs = np.take_along_axis(weights + 1j * weights**2, order, 1)
     squares, heaviest = (np.broadcast_to(v, n.shape) for v in ((weights**2).sum(1), weights.max(1)))
     running = np.maximum.accumulate(pairs.real, 1) if design.kind == "likelihood" else None
-    return Tail(ordered, n, design, np.cumsum(pairs, 1, out=pairs), squares, heaviest, running)
+    return Tail(ordered, n, wet, design, np.cumsum(pairs, 1, out=pairs), squares, heaviest, running)
 
 
 def _sorted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -187,24 +189,33 @@ def _sorted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _first(
-    low: np.ndarray,
-    high: np.ndarray,
-    reached: Callable[..., np.ndarray],
-    guess: np.ndarray | None = None,
+    low: np.ndarray, high: np.ndarray, guess: np.ndarray, reached: Callable[..., np.ndarray]
 ) -> np.ndarray:
     """By bisection, the first rank from `low` to `high` that has `reached`, or else `high`."""
-    low, high = low.copy(), high.copy()
+    low, high, guess = low.copy(), high.copy(), guess.clip(low, high)
     open_ = np.flatnonzero(low < high)
     reach = 0  # from the guess, doubling until it holds the answer
     while len(open_):
-        middle = (low[open_] + high[open_]) // 2
-        if guess is not None:
-            near = middle.clip(guess[open_] - reach, guess[open_] + reach)
-            middle, reach = near.clip(low[open_], high[open_] - 1), min(2 * reach + 1, 2**40)
+        least, most, hint = low[open_], high[open_], guess[open_]
+        near = np.minimum(np.maximum((least + most) // 2, hint - reach), hint + reach)
+        middle, reach = np.minimum(np.maximum(near, least), most - 1), min(2 * reach + 1, 2**40)
         yes = reached(open_, middle)
-        high[open_[yes]], low[open_[~yes]] = middle[yes], middle[~yes] + 1
-        open_ = open_[low[open_] < high[open_]]
+        low[open_], high[open_] = ends = np.where(yes, [least, middle], [middle + 1, most])
+        open_ = open_[ends[0] < ends[1]]
     return high
+
+
+def _counts_below(ordered: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """By (bound, row), as `searchsorted` gives for one ascending row. Only real parts count."""
+    rows, width = ordered.shape
+    counts = np.full((len(bounds), rows), width)
+    bound, row = np.nonzero(~(ordered[:, -1].real < bounds[:, None]))
+    flat, at, wanted = ordered.reshape(-1), row * width, bounds[bound]
+    while half := width // 2:
+        at += half * (flat[at + (half - 1)].real < wanted)
+        width -= half
+    counts[bound, row] = at - row * ordered.shape[1]
+    return counts
 
 
 def _weights_without_gaps(known: np.ndarray, design: Design) -> np.ndarray:
