@@ -121,13 +121,21 @@ def _curves(
     kind = np.where(chance.n_members == 0, 2, chance.n_exceed == 0)
     status = np.array(["ok", "not reached", "nodata"], object)[kind]
     exceeding = np.where(chance.n_members == 0, np.nan, chance.n_exceed)
+    # Sites off the grid get an outcome of their own. Stored site by site, as the table runs.
+    which = np.full((len(points.x), len(levels.values)), len(kind))
+    which[probe.inside] = found.which.T
+
+    def by_site(outcomes: np.ndarray, whole: bool = False) -> np.ndarray:
+        outcomes = np.append(outcomes, np.nan)
+        return (at.whole(outcomes) if whole else outcomes).take(which).T
+
     return {
         "threshold": levels.shown[:, None],
         "unit": np.full((len(levels.shown), 1), levels.unit, object),
-        **{field: probe.spread(found.get(field)) for field in ("prob", "lower", "upper")},
-        "n_exceed": at.whole(probe.spread(exceeding[found.which])),
-        "n_members": at.whole(probe.spread(found.get("n_members"))),
-        "status": at.site_status(points, probe, status[found.which]),
+        **{field: by_site(getattr(chance, field)) for field in ("prob", "lower", "upper")},
+        "n_exceed": by_site(exceeding, whole=True),
+        "n_members": by_site(chance.n_members, whole=True),
+        "status": at.site_status(points, probe, status.take(which[probe.inside]).T),
     }
 
 

@@ -74,6 +74,8 @@ def site_names(sites: Table, field: str | None, kind: str = "Site") -> list[str]
 
 def site_status(points: Points, probe: Probe, inside_status: np.ndarray) -> np.ndarray:
     """The status of every site, from an array whose last axis is the sites on the grid."""
+    if probe.inside.all():
+        return inside_status.astype(object, copy=False)
     status = np.empty((*inside_status.shape[:-1], len(points.x)), object)
     status[..., ~probe.inside] = "outside"
     status[..., np.isnan(points.x)] = "no location"
