@@ -9,15 +9,17 @@ import numpy as np
 
 from ..feedback import Feedback
 from ..formats.grid import Grid
-from ..formats.product import Plane, Product
+from ..formats.product import Plane
 from ..threads import shared_out, turns, workers
 from .accumulator import Accumulator, Nothing, Stack
+from .batches import batches
 from .ensemble import Ensemble
 from .gaps import GapAudit, ambiguous_gaps, screened
 from .interleaved import unstacked
 from .sites import Probe
 
 BUDGET = 280 * 2**20  # bytes for windows of data; libraries and GDAL's caches need the rest
+SHORT = 2**17  # cells, below which adding a member is a run of short calls too
 A = TypeVar("A", bound=Accumulator)
 
 
@@ -93,32 +95,21 @@ def _fold(
     size = _cell_count(ensemble, where)
     total, audit = make(size), GapAudit(size)
 
-    def add(index: int, plane: Plane) -> None:
-        cells = screened(plane, ensemble.reading.missing, ensemble.members[index])
-        total.add(index, cells)
-        audit.add(index, cells)
+    def add(planes: Iterable[tuple[int, Plane]]) -> None:
+        for index, plane in planes:
+            cells = screened(plane, ensemble.reading.missing, ensemble.members[index])
+            total.add(index, cells)
+            audit.add(index, cells)
 
     # Only the GeoTIFF reader makes many short calls, and knows when to stand aside.
     first = ensemble.members[0]
     with turns.taken() if first.producer == "raster" and first.paths else nullcontext():
-        for index, product in ensemble.products(indices):
-            turns.aside(add, index, _plane(ensemble, index, product, where, check))
+        for planes in batches(ensemble, indices, where, check):
+            if ensemble.grid.rows * ensemble.grid.cols < SHORT:
+                add(planes)
+            else:
+                turns.aside(add, planes)
     return total, audit
-
-
-def _plane(
-    ensemble: Ensemble,
-    index: int,
-    product: Product,
-    where: slice | Probe,
-    check: Callable[[], None],
-) -> Plane:
-    if not isinstance(where, Probe):
-        return ensemble.read(index, product, where, check)
-    read = partial(ensemble.read, index, product, check=check)
-    return Plane(
-        where.sample(lambda rows: read(rows).values, ensemble.reading.missing == "zero")[None]
-    )
 
 
 def _merged(total: tuple[Any, ...], part: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -1,6 +1,7 @@
 """What every reader returns: a variable on a grid, with its member, time and level axes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,10 @@ class Product(NamedTuple):
     # If every block holds all members: the rows in a block, and a reader of (members, rows, cols).
     block_rows: int = 0
     read_all: Callable[[slice], np.ndarray] | None = None
+    # How many other files to read at once, and their reader. It gives None for a file unless its
+    # bytes prove that it holds the same product.
+    twins: int = 0
+    read_twins: Callable[[Sequence[Path], slice], Iterator[Plane | None]] | None = None
 
 
 def unpack(

@@ -5,8 +5,9 @@ vouch for takes the ordinary read.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ WORLD_FILES = (".tfw", ".tifw", ".wld")
 READ = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 # For each layout, the bytes of blocks that GDAL has decoded to zeros.
-_empty: dict["Layout", tuple[bytes, ...]] = {}
+EMPTY: dict["Layout", tuple[bytes, ...]] = {}
 
 
 class Pages:
@@ -71,10 +72,12 @@ class Header(NamedTuple):
     which takes longer to work out a CRS than to decode a small member.
     """
 
-    pieces: tuple[tuple[int, bytes], ...]
+    pieces: list[bytes]
+    places: list[int]
+    length: int
 
     def fits(self, path: str, head: bytes) -> bool:
-        same = all(head.startswith(piece, at) for at, piece in self.pieces)
+        same = all(map(head.startswith, self.pieces, self.places))
         return same and not any(os.access(path + ending, os.F_OK) for ending in OVERRIDES)
 
 
@@ -83,6 +86,18 @@ def ask(
 ) -> Iterator[int]:
     """The "OFFSET" or "SIZE" of blocks numbered row by row. It is 0 for one never written."""
     return (int(text or 0) for text in raster.tiff_items(_names(what, blocks, layout.across), band))
+
+
+def offsets(raster: Any, layout: Layout, blocks: range) -> Iterator[int]:
+    """Asked for only as they are used, and up to the first block that was never written."""
+    return map(int, takewhile(bool, raster.tiff_items(_names("OFFSET", blocks, layout.across), 0)))
+
+
+def end_of_last(raster: Any, layout: Layout, band: int = 0) -> int:
+    """Where the last block ends, or 0 if it was never written."""
+    place = f"{layout.across - 1}_{layout.down - 1}"
+    offset, size = raster.tiff_items((f"BLOCK_OFFSET_{place}", f"BLOCK_SIZE_{place}"), band)
+    return int(offset or 0) + int(size or 0)
 
 
 @lru_cache(256)
@@ -94,16 +109,17 @@ def header_of(path: str, pages: Pages, raster: Any, layout: Layout) -> Header | 
     """None unless everything that describes the file lies before its pixels."""
     count = layout.down * layout.across
     blocks = (*range(min(count, 3)), count - 1)
-    offsets, sizes = (list(ask(raster, layout, what, blocks)) for what in ("OFFSET", "SIZE"))
-    if not 0 < offsets[0] <= len(pages.head) or offsets[-1] + sizes[-1] != pages.size:
+    starts, sizes = (list(ask(raster, layout, what, blocks)) for what in ("OFFSET", "SIZE"))
+    if not 0 < starts[0] <= len(pages.head) or starts[-1] + sizes[-1] != pages.size:
         return None
-    head, stem = pages.head[: offsets[0]], os.path.splitext(path)[0]
-    tables = [_table(head, numbers[:-1], count) for numbers in (offsets, sizes)[count == 1 :]]
+    head, stem = pages.head[: starts[0]], os.path.splitext(path)[0]
+    tables = [_table(head, numbers[:-1], count) for numbers in (starts, sizes)[count == 1 :]]
     sidecars = [path + end for end in OVERRIDES] + [stem + end for end in WORLD_FILES]
     if None in tables or any(map(os.path.exists, sidecars)):
         return None
     edges = [0, *sorted(edge for table in tables if table for edge in table), len(head)]
-    return Header(tuple((a, head[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)))
+    pieces = [head[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    return Header(pieces, edges[::2], len(head))
 
 
 def _table(head: bytes, first: list[int], count: int) -> tuple[int, int] | None:
@@ -118,33 +134,33 @@ def _table(head: bytes, first: list[int], count: int) -> tuple[int, int] | None:
     return None
 
 
-def live_rows(raster: Any, pages: Pages, layout: Layout, rows: slice) -> slice:
+def live_rows(layout: Layout, rows: slice, empty: Callable[[range], Iterable[bool]]) -> slice:
     """These rows, less the blocks at either end whose bytes prove that they hold only zeros."""
-    known, across, height = _empty.get(layout), layout.across, layout.block_rows
-    if not known:
-        return rows
-
-    def empty_rows(blocks: range) -> int:
-        number, page = -1, b""
-        for count, offset in enumerate(ask(raster, layout, "OFFSET", blocks)):
-            if offset // PAGE != number:
-                page = pages.page(number := offset // PAGE)
-            if not page.startswith(known, offset % PAGE):
-                return count // across
-        return len(blocks) // across
-
+    across, height = layout.across, layout.block_rows
     first, end = rows.start // height, -(-rows.stop // height)
-    first += empty_rows(range(first * across, end * across))
-    end -= empty_rows(range(end * across - 1, (first + 1) * across - 1, -1))
+    first += sum(takewhile(bool, empty(range(first * across, end * across)))) // across
+    upwards = range(end * across - 1, (first + 1) * across - 1, -1)
+    end -= sum(takewhile(bool, empty(upwards))) // across
     top = min(rows.stop, max(rows.start, first * height))
     return slice(top, max(top, min(rows.stop, end * height)))
 
 
+def known_empty(raster: Any, pages: Pages, layout: Layout, blocks: range) -> Iterator[bool]:
+    known = EMPTY.get(layout)
+    for offset in offsets(raster, layout, blocks) if known else ():
+        yield pages.page(offset // PAGE).startswith(known or (), offset % PAGE)
+
+
+def read_live(raster: Any, layout: Layout, live: slice) -> np.ndarray:
+    dry = live.stop == live.start
+    return np.empty((0, layout.cols), layout.dtype) if dry else raster.read(0, live)
+
+
 def learn_empty(raster: Any, pages: Pages, layout: Layout, rows: slice, raw: np.ndarray) -> None:
     """Remember the bytes of the first and last whole blocks in `raw`, if they decoded to zeros."""
-    height, width, known = layout.block_rows, layout.block_cols, _empty.get(layout, ())
+    height, width, known = layout.block_rows, layout.block_cols, EMPTY.get(layout, ())
     short = layout.rows % height and width == layout.cols  # a last strip, which has its own bytes
-    if layout.codec not in CODECS or width > layout.cols:
+    if layout.codec not in CODECS or width > layout.cols or not len(raw):
         return
     for row in (-(-rows.start // height), (rows.stop - 1) // height):
         top = row * height - rows.start
@@ -158,4 +174,4 @@ def learn_empty(raster: Any, pages: Pages, layout: Layout, rows: slice, raw: np.
             )
             if 0 < size <= LONGEST:
                 data = pages.page(at // PAGE)[at % PAGE :][:size]
-                known = _empty[layout] = tuple({*known, data})
+                known = EMPTY[layout] = tuple({*known, data})

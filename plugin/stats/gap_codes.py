@@ -4,6 +4,7 @@ import numpy as np
 
 CODES = np.array([-99, -99.9, -99.99, -999, -999.9, -9999, -32768, -99999])
 HUGE = 1e30  # fill values such as 1e36 and the largest float32 lie beyond it
+_HUGE_BITS = {size: np.array(HUGE, f"f{size}").view(f"u{size}") for size in (4, 8)}
 
 
 def coded(values: np.ndarray) -> np.ndarray:
@@ -21,5 +22,5 @@ def first_code(values: np.ndarray) -> int | None:
 
 def ordinary(values: np.ndarray) -> bool:
     """Whether floats are all from 0 up to HUGE. As integers, negatives and NaN lie above that."""
-    bits = values.view(f"u{values.itemsize}")
-    return bool(bits.max(initial=0) < np.array(HUGE, values.dtype).view(bits.dtype))
+    bound = _HUGE_BITS[values.itemsize]
+    return bool(np.maximum.reduce(values.view(bound.dtype), None, initial=0) < bound)

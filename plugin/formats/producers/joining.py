@@ -46,7 +46,8 @@ def without_seam(product: Product) -> Product:
         values[:, 0] = either(values[:, 0], plane.values[:, -1])
         return plane._replace(values=values)
 
-    return product._replace(grid=grid._replace(cols=grid.cols - 1), read=read, block_rows=0)
+    narrower = grid._replace(cols=grid.cols - 1)
+    return product._replace(grid=narrower, read=read, block_rows=0, twins=0)
 
 
 class _OneAtATime:

@@ -17,7 +17,8 @@ from .. import drivers, tiff_blocks
 from ..drivers.types import Band
 from ..grid import Grid, check_size
 from ..product import Plane, Product, unpack
-from ..tiff_blocks import Header, Layout, Pages
+from ..tiff_blocks import Layout, Pages
+from ..tiff_twins import Twins
 
 TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -27,9 +28,10 @@ class Description(NamedTuple):
     south_up: bool
     band: Band  # the first
     layout: Layout | None = None  # of a GeoTIFF
+    twins: Twins | None = None
 
 
-_recent: deque[tuple[Header, Description]] = deque(maxlen=4)
+_recent: deque[tuple[tiff_blocks.Header, Description]] = deque(maxlen=4)
 
 
 def recognises(path: Path, head: bytes) -> bool:
@@ -48,6 +50,9 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
     if found.layout and not _written(raster, found.layout, pages.size):
         read = partial(_unwritten, raster.cols)
     product = Product("value", found.grid, read, found.band.unit or None)
+    if found.twins and found.twins.at_once > 1 and _skips_blocks(found):
+        read_twins = partial(_read_twins, found.twins, found.band)
+        return [product._replace(twins=found.twins.at_once, read_twins=read_twins)]
     if raster.count == 1:
         return [product]
     bands = [raster.band(index) for index in range(raster.count)]
@@ -81,6 +86,7 @@ def _described(path: str, raster: Any, pages: Pages) -> Description:
     layout = Layout(codec, dtype, raster.rows, raster.cols, block_rows, block_cols)
     found = found._replace(layout=layout)
     if raster.count == 1 and (own := tiff_blocks.header_of(path, pages, raster, layout)):
+        found = found._replace(twins=Twins(own, layout))
         _recent.appendleft((own, found))
     return found
 
@@ -98,7 +104,7 @@ def _written(raster: Any, layout: Layout, size: int) -> bool:
         )
         return map(add, offsets, sizes)
 
-    if end := next(ends(range(count - 1, count), raster.count - 1)):
+    if end := tiff_blocks.end_of_last(raster, layout, raster.count - 1):
         if end > size:
             raise InputError("it is cut short. Copy or write it again.")
         return True
@@ -113,14 +119,28 @@ def _unwritten(cols: int, member: int, step: int, level: int, rows: slice) -> Pl
     return Plane(np.full((rows.stop - rows.start, cols), np.nan, np.float32))
 
 
+def _skips_blocks(found: Description) -> bool:
+    """Whether a stored zero is a zero, in rows that run as ours do."""
+    return not (found.south_up or found.band.masked or found.band.offset)
+
+
 def _read(
     raster: Any, found: Description, pages: Pages, member: int, step: int, level: int, rows: slice
 ) -> Plane:
     band = raster.band(member) if member else found.band
-    if not found.layout or raster.count > 1 or found.south_up or band.masked or band.offset:
+    if not found.layout or raster.count > 1 or not _skips_blocks(found):
         return turns.aside(_read_whole, raster, band, member, found.south_up, rows)
-    live = tiff_blocks.live_rows(raster, pages, found.layout, rows)
-    return turns.aside(_read_live, raster, found.layout, band, pages, rows, live)
+    empty = partial(tiff_blocks.known_empty, raster, pages, found.layout)
+    live = tiff_blocks.live_rows(found.layout, rows, empty)
+    raw = turns.aside(tiff_blocks.read_live, raster, found.layout, live)
+    tiff_blocks.learn_empty(raster, pages, found.layout, live, raw)
+    return turns.aside(_padded, band, rows, live, raw)
+
+
+def _read_twins(
+    twins: Twins, band: Band, paths: Sequence[Path], rows: slice
+) -> Iterator[Plane | None]:
+    return (found and _padded(band, rows, *found) for found in twins.read(paths, rows))
 
 
 def _read_whole(raster: Any, band: Band, index: int, south_up: bool, rows: slice) -> Plane:
@@ -132,21 +152,15 @@ def _read_whole(raster: Any, band: Band, index: int, south_up: bool, rows: slice
     return Plane(values[::-1] if south_up else values)
 
 
-def _read_live(
-    raster: Any, layout: Layout, band: Band, pages: Pages, rows: slice, live: slice
-) -> Plane:
-    """Decode only the rows between the empty blocks above and below a plume."""
-    raw = np.empty((0, layout.cols), layout.dtype)
-    if live.stop > live.start:
-        raw = raster.read(0, live)
-        tiff_blocks.learn_empty(raster, pages, layout, live, raw)
+def _padded(band: Band, rows: slice, live: slice, raw: np.ndarray) -> Plane:
+    """The rows that were decoded, with zeros for the empty blocks above and below them."""
     # The usual member needs no unpacking, and one pass shows that.
-    usual = layout.dtype in ("f4", "f8") and band.scale == 1 and not 0 < (band.nodata or 0) <= HUGE
-    plain = usual and ordinary(raw)
+    floats = raw.dtype.kind == "f" and raw.itemsize >= 4
+    plain = floats and band.scale == 1 and not 0 < (band.nodata or 0) <= HUGE and ordinary(raw)
     decoded = raw if plain else _unpacked(raw, band)
     if live == rows:
         return Plane(decoded, ordinary=plain)
-    values = np.zeros((rows.stop - rows.start, layout.cols), decoded.dtype)
+    values = np.zeros((rows.stop - rows.start, raw.shape[1]), decoded.dtype)
     live = slice(live.start - rows.start, live.stop - rows.start)
     values[live] = decoded
     return Plane(values, live, plain)

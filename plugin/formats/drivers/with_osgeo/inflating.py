@@ -25,6 +25,8 @@ TABLES = 110  # where the header ends
 
 def inflate(streams: Sequence[bytes], size: int) -> bytearray | None:
     """Streams of `size` bytes each, handed over as the rows of a TIFF. None if one is damaged."""
+    if not all(streams):  # GDAL would read an empty one as zeros
+        return None
     name = f"/vsimem/volcprob/{get_ident()}.tif"
     gdal.FileFromMemBuffer(name, b"".join([_header(list(map(len, streams)), size), *streams]))
     try:

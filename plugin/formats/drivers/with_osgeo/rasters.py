@@ -13,6 +13,7 @@ from ...grid import Grid
 from ..types import Band, Storage
 from . import crs
 from .errors import checked, settings, written
+from .inflating import inflate as inflate
 
 DTYPES = {
     1: "u1", 2: "u2", 3: "i2", 4: "u4", 5: "i4", 6: "f4", 7: "f8", 12: "u8", 13: "i8", 14: "i1",

@@ -14,6 +14,7 @@ import numpy as np
 from ....errors import InputError
 from ..chunks import Chunk, from_chunks
 from ..types import Variable
+from .inflating import inflate
 
 with warnings.catch_warnings():  # numpy hides this harmless one too, unless filters were reset
     warnings.filterwarnings("ignore", "numpy.ndarray size changed")
@@ -52,7 +53,7 @@ class Dataset:
 
     def read(self, name: str, start: Sequence[int], count: Sequence[int]) -> np.ndarray:
         """A slab of stored numbers."""
-        slab = from_chunks(self.variables[name], start, count, partial(self._chunk, name), _inflate)
+        slab = from_chunks(self.variables[name], start, count, partial(self._chunk, name), inflate)
         if slab is not None:
             return slab
         where = tuple(slice(first, first + n) for first, n in zip(start, count, strict=True))
@@ -92,19 +93,6 @@ class Dataset:
                 skipped, data = dataset.read_direct_chunk(corner)
                 return None if skipped else Chunk(data, SHUFFLE in filters)
         return None
-
-
-def _inflate(streams: list[bytes], size: int) -> bytearray | None:
-    from zlib_ng import zlib_ng
-
-    data = bytearray()
-    for deflated in streams:
-        stream = zlib_ng.decompressobj()
-        with suppress(zlib_ng.error):  # type: ignore[arg-type]
-            data += stream.decompress(deflated, size + 1)
-        if not stream.eof:
-            return None
-    return data
 
 
 def _variable(variable: Any) -> Variable:

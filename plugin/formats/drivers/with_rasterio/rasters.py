@@ -15,6 +15,7 @@ from ....errors import InputError
 from ...grid import Grid
 from ..types import Band, Storage
 from . import crs
+from .inflating import inflate as inflate
 
 PLAIN = {"driver": "GTiff", "GEOREF_SOURCES": "NONE"}  # working out a CRS is most of an opening
 CACHE = 24 * 2**20

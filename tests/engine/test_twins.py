@@ -1,0 +1,146 @@
+"""GeoTIFFs read in batches give what each gives alone, and their faults still stop a run."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from osgeo import gdal
+
+import volcprob
+from helpers import UTM, plumes, read_tif, write_members, write_tif
+from volcprob import Feedback, InputError
+from volcprob.plugin.ensemble import engine
+from volcprob.plugin.ensemble.ensemble import open_ensemble
+from volcprob.plugin.ensemble.options import Reading
+from volcprob.plugin.formats import tiff_twins
+from volcprob.plugin.formats.producers import raster
+
+STRIPS = ["COMPRESS=DEFLATE", "BLOCKYSIZE=4"]
+
+
+@pytest.fixture(autouse=True)
+def batched(driver, monkeypatch):
+    """Small batches on one worker. Counts the files that they vouch for, and that they inflate."""
+    monkeypatch.setenv("VOLCPROB_WORKERS", "1")
+    monkeypatch.setattr(tiff_twins, "OPEN_FILES", 4)
+    raster._recent.clear()
+    counts, read = {"read": 0, "inflated": 0}, tiff_twins.Twins.read
+
+    def counted(self, paths, rows):
+        inflates = self._inflates
+        found = read(self, paths, rows)
+        counts["read"] += (vouched := sum(map(bool, found)))
+        counts["inflated"] += vouched * bool(inflates)
+        return found
+
+    monkeypatch.setattr(tiff_twins.Twins, "read", counted)
+    return counts
+
+
+def banded(rows=70):
+    """Thirty plumes that are dry, reach either edge, or lie between dry rows."""
+    stack = plumes(30, rows, 40)
+    ends = np.sort(np.random.default_rng(1).integers(-10, rows + 10, (30, 2)).clip(0, rows))
+    ends[[3, 20]] = 0
+    for values, (top, bottom) in zip(stack, ends, strict=True):
+        values[:top], values[bottom:] = 0, 0
+    return stack
+
+
+def stacked(folder, rows):
+    ensemble = open_ensemble(folder, Reading(), Feedback())
+    return engine.stack(ensemble, rows, Feedback()).reshape(len(ensemble), -1, ensemble.grid.cols)
+
+
+@pytest.mark.parametrize(
+    ("options", "inflates"),
+    [
+        (STRIPS, True),
+        (["COMPRESS=DEFLATE", "BLOCKYSIZE=7", "BIGTIFF=YES"], True),
+        ([*STRIPS, "PREDICTOR=2"], False),
+        ([*STRIPS, "ENDIANNESS=BIG"], False),
+        (["COMPRESS=LZW", "BLOCKYSIZE=4"], False),
+        (["COMPRESS=DEFLATE", "TILED=YES", "BLOCKXSIZE=16", "BLOCKYSIZE=16"], False),
+        ([], False),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["f4", "f8", "u2"])
+def test_batches_equal_gdals_own_read(tmp_path, batched, options, inflates, dtype):
+    write_members(tmp_path, (10 * banded()).astype(dtype), options=options)
+    expected = np.array([read_tif(path)[0] for path in sorted(tmp_path.iterdir())])
+    for rows in (slice(0, 70), slice(3, 17), slice(21, 69), slice(69, 70)):
+        assert_array_equal(stacked(tmp_path, rows), expected[:, rows])
+    assert bool(batched["inflated"]) == inflates
+    assert batched["read"] >= 80 or "ENDIANNESS=BIG" in options
+
+
+def test_a_predictor_is_noticed_when_the_first_members_are_wet_only_at_an_edge(tmp_path):
+    stack = banded()
+    stack[:12, :, :-1] = 0
+    write_members(tmp_path, stack, options=[*STRIPS, "PREDICTOR=2"])
+    assert_array_equal(stacked(tmp_path, slice(0, 70)), stack)
+
+
+def test_tiles_as_wide_as_the_grid_are_not_taken_for_strips(tmp_path):
+    stack = banded()[..., :32]
+    tiles = ["COMPRESS=DEFLATE", "TILED=YES", "BLOCKXSIZE=32", "BLOCKYSIZE=16"]
+    assert_array_equal(stacked(write_members(tmp_path, stack, options=tiles), slice(0, 70)), stack)
+
+
+def test_members_stored_otherwise_take_the_ordinary_read(tmp_path, batched):
+    stack = banded()
+    write_members(tmp_path, stack, options=STRIPS)
+    write_tif(tmp_path / "m013.tif", stack[12], options=[*STRIPS, "PREDICTOR=3"])
+    write_tif(tmp_path / "m018.tif", stack[17], options=[*STRIPS, "SPARSE_OK=TRUE"])
+    stack[24, 9] = np.arange(40)
+    rewritten = gdal.Open(str(tmp_path / "m025.tif"), gdal.GA_Update)
+    rewritten.GetRasterBand(1).WriteArray(stack[24, 9:10], 0, 9)
+    del rewritten
+    assert_array_equal(stacked(tmp_path, slice(0, 70)), stack)
+    assert batched["inflated"]
+
+
+def test_gaps_and_sites_are_treated_as_in_single_files(tmp_path, batched):
+    stack = banded()
+    stack[15:20, 30, 5] = -9999
+    write_members(tmp_path, stack, options=STRIPS, nodata=-9999)
+    known = np.ma.masked_equal(stack, -9999)
+    assert_allclose(volcprob.exceedance(tmp_path, 1).probability.values[0], (known >= 1).mean(0))
+    x, y = UTM[0] + np.array([5500, 20500]), UTM[3] - np.array([30500, 41500])
+    geopandas = pytest.importorskip("geopandas")
+    sites = geopandas.GeoDataFrame(geometry=geopandas.points_from_xy(x, y, crs=32748))
+    curves = volcprob.hazardcurves(tmp_path, sites, "1").output
+    assert_allclose(curves["prob"], (known >= 1).mean(0)[[30, 41], [5, 20]])
+    assert batched["read"] >= 40
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:-10])
+
+
+def damaged(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 0xFF
+    path.write_bytes(data)
+
+
+def shifted(path):
+    write_tif(path, read_tif(path), (UTM[0] + 500, *UTM[1:]), options=STRIPS)
+
+
+def overridden(path):
+    moved = "<PAMDataset><GeoTransform>0,1000,0,9300000,0,-1000</GeoTransform></PAMDataset>"
+    path.with_name(f"{path.name}.aux.xml").write_text(moved)
+
+
+def undeclared_code(path):
+    write_tif(path, np.where(read_tif(path) > 5, np.float32(-9999), 0), options=STRIPS)
+
+
+@pytest.mark.parametrize("spoil", [cut_short, damaged, shifted, overridden, undeclared_code])
+def test_a_bad_member_within_a_batch_is_named(tmp_path, batched, spoil):
+    stack = banded()
+    stack[22] = plumes(1, 70, 40)[0]
+    spoil(write_members(tmp_path, stack, options=STRIPS) / "m023.tif")
+    with pytest.raises(InputError, match="m023"):
+        volcprob.exceedance(tmp_path, 1)
+    assert batched["inflated"]
