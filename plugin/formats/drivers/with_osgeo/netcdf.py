@@ -12,7 +12,7 @@ import numpy as np
 from osgeo import gdal
 
 from ....errors import InputError
-from ..chunks import Chunk, from_chunks
+from ..chunks import Chunks, from_chunks
 from ..types import Variable
 from .errors import checked, settings
 from .inflating import inflate
@@ -47,7 +47,7 @@ class Dataset:
     def read(self, name: str, start: Sequence[int], count: Sequence[int]) -> np.ndarray:
         """A slab of stored numbers."""
         variable = self.variables[name]
-        slab = from_chunks(variable, start, count, partial(self._chunk, name), inflate)
+        slab = from_chunks(variable, start, count, partial(self._chunks, name), inflate)
         if slab is not None:
             return slab
         with LOCK:
@@ -68,7 +68,7 @@ class Dataset:
         if self._bytes:
             self._bytes.close()
 
-    def _chunk(self, name: str, index: tuple[int, ...]) -> Chunk | None:
+    def _chunks(self, name: str, indices: list[tuple[int, ...]]) -> Chunks | None:
         if not hasattr(gdal.MDArray, "GetRawBlockInfo"):  # since GDAL 3.12
             return None
         # GDAL finds a chunk by going through them all, which for many small ones costs too much.
@@ -77,15 +77,22 @@ class Dataset:
             return None
         try:
             with LOCK:
-                block = checked(self._arrays[name].GetRawBlockInfo, index)
+                blocks = [checked(self._arrays[name].GetRawBlockInfo, at) for at in indices]
         except InputError:
             return None
-        filters = set(block.GetInfo() or ())
-        if filters - {SHUFFLED} != DEFLATED or not 0 < (size := block.GetSize()) < 2**27:
+        filters = [set(block.GetInfo() or ()) for block in blocks]
+        if filters[0] - {SHUFFLED} != DEFLATED or filters.count(filters[0]) < len(filters):
             return None
-        self._bytes = self._bytes or self._path.open("rb", buffering=0)
-        self._bytes.seek(block.GetOffset())
-        return Chunk(self._bytes.read(size), SHUFFLED in filters)
+        self._bytes = self._bytes or self._path.open(
+            "rb", buffering=2**18 if len(blocks) > 1 else 0
+        )
+        deflated = []
+        for block in blocks:
+            if not 0 < (size := block.GetSize()) < 2**27:
+                return None
+            self._bytes.seek(block.GetOffset())
+            deflated.append(self._bytes.read(size))
+        return Chunks(deflated, SHUFFLED in filters[0])
 
 
 def _quieten_hdf5() -> None:

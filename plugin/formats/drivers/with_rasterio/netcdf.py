@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ....errors import InputError
-from ..chunks import Chunk, from_chunks
+from ..chunks import Chunks, from_chunks
 from ..types import Variable
 from .inflating import inflate
 
@@ -53,7 +53,7 @@ class Dataset:
 
     def read(self, name: str, start: Sequence[int], count: Sequence[int]) -> np.ndarray:
         """A slab of stored numbers."""
-        slab = from_chunks(self.variables[name], start, count, partial(self._chunk, name), inflate)
+        slab = from_chunks(self.variables[name], start, count, partial(self._chunks, name), inflate)
         if slab is not None:
             return slab
         where = tuple(slice(first, first + n) for first, n in zip(start, count, strict=True))
@@ -75,7 +75,7 @@ class Dataset:
             if self._hdf5:
                 self._hdf5.close()
 
-    def _chunk(self, name: str, index: tuple[int, ...]) -> Chunk | None:
+    def _chunks(self, name: str, indices: list[tuple[int, ...]]) -> Chunks | None:
         """netCDF4 cannot hand over a chunk undecoded, but h5py can."""
         import h5py
 
@@ -89,9 +89,10 @@ class Dataset:
                 self._stored[name] = stored.id, filters if plain else []
             dataset, filters = self._stored[name]
             if filters in ([DEFLATE], [SHUFFLE, DEFLATE]):
-                corner = tuple(map(mul, index, self.variables[name].chunks or ()))
-                skipped, data = dataset.read_direct_chunk(corner)
-                return None if skipped else Chunk(data, SHUFFLE in filters)
+                shape = self.variables[name].chunks or ()
+                corners = (tuple(map(mul, index, shape)) for index in indices)
+                skipped, data = zip(*map(dataset.read_direct_chunk, corners), strict=True)
+                return None if any(skipped) else Chunks(list(data), SHUFFLE in filters)
         return None
 
 
