@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..formats import drivers
+from ..formats.drivers.paths import safely_named
 from ..formats.grid import TOLERANCE, Grid, check_size
 from ..formats.producers.raster import raster_grid
 from .ensemble import Ensemble, check_aligned
@@ -30,7 +31,7 @@ def output_grid(
         raise InputError("Set either GRID, or EXTENT and CELL_SIZE, but not both.")
     if raster:
         try:
-            with closing(drivers.rasters.Raster(raster)) as opened:
+            with safely_named(raster) as path, closing(drivers.rasters.Raster(path)) as opened:
                 return raster_grid(opened)[0]
         except InputError as error:
             raise InputError(f"GRID, {raster.name}: {error}") from None

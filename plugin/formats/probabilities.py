@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from . import drivers
+from .drivers.paths import safely_named
 from .grid import Grid
 from .maps import Map
 from .producers.raster import products
@@ -30,8 +31,9 @@ def open_probabilities(source: Path | Map, closing: ExitStack) -> ProbabilityLay
             "The layer", source.grid, source.bands, source.about, lambda b, rows: values[b, rows]
         )
     try:
-        (product,) = products([source], closing)
-        raster = drivers.rasters.Raster(source)
+        path = closing.enter_context(safely_named(source))
+        (product,) = products([path], closing)
+        raster = drivers.rasters.Raster(path)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     closing.callback(raster.close)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from .. import drivers
+from ..drivers.paths import reaches_shell
 from ..product import Product
 from . import HEAD, identify, raster
 
@@ -66,5 +67,7 @@ def sources(path: Path, depth: int = 0) -> list[Path]:
         source = (path.parent if re.search(r"=\s*.1", attributes) else Path()) / unescape(name)
         if not source.is_file():
             raise InputError(REMOTE)
+        if reaches_shell(source):
+            raise InputError(f"it draws on {source}. Take ; & | < > $ and ` out of that path.")
         found += [source, *sources(source, depth + 1)]
     return found

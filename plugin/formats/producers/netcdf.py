@@ -13,6 +13,7 @@ import numpy as np
 
 from ...errors import InputError, listing
 from .. import drivers
+from ..drivers.paths import HDF5, NETCDF_SUFFIXES, safely_named
 from ..product import Plane, Product
 from . import cf_axes, conventions
 from .cf_grid import CURVILINEAR, LATITUDE, LONGITUDE, placement
@@ -20,17 +21,17 @@ from .cf_values import LONGEST_AXIS, Planes
 from .classic import check_complete
 from .joining import UNKNOWN_AXIS, added, refused
 
-MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+MAGIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05", HDF5)
 
 
 def recognises(path: Path, head: bytes) -> bool:
-    return head.startswith(MAGIC) or path.suffix.lower() in (".nc", ".nc4", ".cdf")
+    return head.startswith(MAGIC) or path.suffix.lower() in NETCDF_SUFFIXES
 
 
 def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
     check_complete(paths[0])
     try:
-        file = drivers.netcdf.Dataset(paths[0])
+        file = drivers.netcdf.Dataset(closing.enter_context(safely_named(paths[0])))
     except InputError as error:
         raise InputError(
             f"it cannot be read as NetCDF, so it may be truncated or still being written ({error})."

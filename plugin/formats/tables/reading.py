@@ -11,6 +11,7 @@ import numpy as np
 
 from ...errors import InputError, listing
 from .. import drivers
+from ..drivers.paths import safely_named
 from .columns import as_column
 from .delimited import split_text
 from .layout import MAX_BYTES, SAMPLE, Sheet, check_size, known_fields, sheet_table
@@ -123,7 +124,8 @@ def _from_vector(path: Path, layer: str) -> Table:
 
     def fetched(read: Any, *args: Any) -> Any:
         try:
-            return read(path, *args)
+            with safely_named(path) as named:  # GDAL goes by content, whatever the extension
+                return read(named, *args)
         except InputError as error:
             raise InputError(f"{path.name} cannot be read as a layer. {error}") from None
 
