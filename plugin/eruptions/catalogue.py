@@ -8,6 +8,7 @@ from unicodedata import normalize
 import numpy as np
 
 from ..errors import InputError, listing
+from ..formats.tables.numbers import is_gap
 from ..formats.tables.table import Table
 
 # Downloads of versions 4 and 5, the web service, PyVOLCANS, and plain names.
@@ -22,6 +23,8 @@ VEI = ("VEI", "ExplosivityIndexMax")
 CATEGORY = ("Eruption Category", "Activity_Type", "category")
 END_YEAR, END_MONTH = ("End Year", "EndDateYear"), ("End Month", "EndDateMonth")
 END_MODIFIER = ("End Year Modifier", "EndDateYearModifier")
+NO_NUMBER = re.compile(r"#[A-Z/0]+[!?]|-?inf(inity)?", re.IGNORECASE)  # as a failed formula leaves
+DOUBTFUL = re.compile(r"\D+ \d{6}|\d{6} ?[?*]")
 MAX_VOLCANOES, MAX_ERUPTIONS = 20_000, 1_000_000
 
 
@@ -57,7 +60,13 @@ def volcano_numbers(table: Table, field: str | None = None) -> list[str]:
     cells = table.text(field) if field else table.text(*NUMBER)
     clean = {cell: normalize("NFKC", cell) for cell in set(cells)}
     clean |= {c: "".join(m.groups()) for c in clean if (m := spelled.fullmatch(clean[c]))}
-    return [clean[cell] for cell in cells]
+    clean |= {cell: "" for cell in clean if is_gap(cell) or NO_NUMBER.fullmatch(cell)}
+    numbers = [clean[cell] for cell in cells]
+    # Among GVP's numbers, "262000?" would pass for another volcano, and its rows would be lost.
+    doubtful = {number for number in clean.values() if DOUBTFUL.fullmatch(number)}
+    if doubtful and any(map(spelled.fullmatch, clean.values())):
+        _refuse(table, np.isin(numbers, list(doubtful)), "give the volcano's number alone")
+    return numbers
 
 
 def read_volcanoes(table: Table) -> Volcanoes:

@@ -55,12 +55,16 @@ def _own_years(table: Table, level: str) -> dict:
     region_field = table.find("region", "key")
     if not (region_field or table.find(*NUMBER)):
         raise InputError(f"{table.source} needs a field called region or volcano number.")
+    if not len(table):
+        raise InputError(f"{table.source} has no rows. Check its selection or filter.")
     numbers = volcano_numbers(table) if table.find(*NUMBER) else [""] * len(table)
     small, large = (table.numbers(size, f"{size} {level}") for size in ("small", "large"))
     keys = {_letters(name): key for key, (name, _, _) in REGIONS.items()}
     years = {}
     for row, region in enumerate(optional_text(table, "region", "key")):
         key = numbers[row] or (region if region in REGIONS else keys.get(_letters(region)))
+        if not (key or region):
+            raise InputError(f"{table.where(row)} has neither a volcano number nor a region.")
         if not key:
             raise InputError(
                 f"{table.where(row)}: {region!r} is no region of GVP 4. Give the first two digits "

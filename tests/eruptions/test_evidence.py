@@ -210,3 +210,18 @@ def test_a_shapefile_gives_the_name_of_the_year_to_its_modifier(gvp):
     names = {"Start Year Modifier": "Start Year", "Start Year": "Start Ye_1"}
     cut = Table({names.get(name, name): cells for name, cells in table.columns.items()})
     np.testing.assert_array_equal(read_eruptions(cut).year, table.numbers("Start Year"))
+
+
+@pytest.mark.parametrize("cell", ["#N/A", "n/a", "NaN", "#REF!", "262000?", "about 262000"])
+def test_a_row_with_no_usable_volcano_number_is_not_lost(rates, cell):
+    good = {"number": [262000] * 3, "year": [1883, 1927, 2018], "vei": [6, 2, 3]}
+    with pytest.raises(InputError, match=r"row 2.*number"):
+        rates([262000], good | {"number": ["262000", cell, "262000"]})
+    dates = {"number": ["263250", cell], "small": [1800, 1850], "large": [1400, 1500]}
+    with pytest.raises(InputError, match=r"row 2.*number"):
+        rates([262000], good, completeness_table=dates)
+
+
+def test_volcanoes_with_no_number_are_not_taken_for_one(rates):
+    volcanoes = {"number": ["n/a", "n/a"], "name": ["A", "B"], "type": ["Caldera", "Shield"]}
+    assert set(rates(volcanoes).output["name"]) == {"A", "B"}
