@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+from workloads import plume
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from model_files import field, write_ash3d, write_name, write_tephra2, write_text
@@ -55,8 +56,9 @@ def cases(folder: Path):
     yield "NAME, sparse", "name", write_name(folder / "d", fields * (fields > 9)), 26, commas
     yield "Ash3d", "esri", write_ash3d(folder / "e", fields[0], number="{:18.6f}"), 6, {}
     header = f"ncols {SIDE}\nnrows {SIDE}\nxllcorner 0\nyllcorner 0\ncellsize 1\n"
-    rows = "".join(" ".join(f"{value:g}" for value in row) + "\n" for row in fields[0])
-    yield "ESRI ASCII, free format", "esri", write_text(folder / "f", header + rows), 5, {}
+    for label, values in (("a plume", plume(0, SIDE)), ("no dry rows", fields[0])):
+        rows = "".join(" ".join(f"{value:g}" for value in row) + "\n" for row in values)
+        yield f"ESRI ASCII, {label}", "esri", write_text(folder / "f", header + rows), 5, {}
 
 
 def main() -> None:

@@ -48,6 +48,15 @@ def test_esri_ascii_with_wrapped_rows_and_oblong_cells(opened, tmp_path, number,
     np.testing.assert_array_equal(field(product), DECIMAL[0])
 
 
+@pytest.mark.parametrize("end", ["\n", " \r\n", "\n\n"])
+def test_esri_ascii_whose_rows_repeat(opened, tmp_path, end):
+    values = np.vstack([np.zeros((4, 13)), DECIMAL[0], DECIMAL[0, :2], np.zeros((3, 13))])
+    rows = "".join(" ".join(f"{value:g}" for value in row) + end for row in values)
+    header = "ncols 13\nnrows 14\nxllcorner 0\nyllcorner 0\ncellsize 1\n"
+    (tmp_path / "run.asc").write_bytes((header + rows).encode())
+    np.testing.assert_array_equal(field(opened(tmp_path / "run.asc")), values)
+
+
 @pytest.mark.parametrize(
     ("form", "suffix"),
     [
