@@ -11,7 +11,6 @@ from ..ensemble.options import EnsembleInput, Reading, ThresholdText
 from ..ensemble.thresholds import parse_numbers
 from ..errors import InputError
 from ..eruptions.options import Years
-from ..formats.tables.reading import read_table
 from ..formats.tables.table import Table
 from ..parameters import Confidence, Param, Seed
 from ..report.words import percent
@@ -237,9 +236,7 @@ def _ensembles(run: Run, table: Table, reading: Reading) -> list[Ensemble]:
             raise InputError(f"{table.where(row)}: weight_kind must be relative or likelihood.")
         for name, paths in files.items():
             if (path := paths[row]) and not path.name.isdigit():  # a number only counts members
-                run.protect([path])
-                own[name] = read_table(path)
-                run.tell_skipped(own[name])
+                own[name] = run.another_table(path)
         ensembles += load_rows(run, table.take([row]), EnsembleInput(**usual, **own))
     return ensembles
 

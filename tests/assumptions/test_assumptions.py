@@ -150,3 +150,12 @@ def test_an_earlier_ranking_given_back_has_its_results_replaced():
     second = assess(reaching(BASE), [{key: cells[0] for key, cells in first.columns.items()}], 2)
     assert list(second.output.columns) == list(first.columns)
     assert (first["effect"][0], second.output["effect"][0]) == (1, 0)
+
+
+def test_a_table_that_a_deviation_names_is_not_written_over(tmp_path):
+    (members := tmp_path / "output.csv").write_text(text := "member,w\n1,1\n2,3\n")
+    rows = {"assumption": ["a"], "deviation": ["d"], "probability": [0.1]}
+    rows |= {"members": [str(members)], "weight_field": ["w"]}
+    with pytest.raises(volcprob.InputError, match="is an input"):
+        volcprob.assumptions(plumes(2), 1, rows, out=tmp_path)
+    assert members.read_text() == text

@@ -9,7 +9,6 @@ from ...ensemble.ensemble import Ensemble
 from ...ensemble.options import EnsembleInput
 from ...ensemble.thresholds import Thresholds
 from ...errors import InputError
-from ...formats.tables.reading import as_table
 from ...formats.tables.table import Table
 from .ensembles import common_thresholds, load_another
 from .labels import one_spelling
@@ -79,7 +78,7 @@ def plan_passes(
     passes = []
     for change, factors in shared.items():
         try:
-            other = _changed(source, dict(change))
+            other = _changed(run, source, dict(change))
             ensemble = load_another(run, other.ensemble, other) if change else base
             level = common_thresholds([base, ensemble], threshold)[1]
         except InputError as error:
@@ -92,13 +91,15 @@ def plan_passes(
     return passes
 
 
-def _changed(source: EnsembleInput, change: dict[str, Any]) -> EnsembleInput:
+def _changed(run: Run, source: EnsembleInput, change: dict[str, Any]) -> EnsembleInput:
     """Whatever a row does not change stays as in the base, including its weights."""
     if "weight_field" in change:
         change.setdefault("strata", None)
     elif "strata" in change:
         change["weight_field"], change["weight_kind"] = None, "relative"
-    change |= {key: as_table(change[key]) for key in ("members", "strata") if change.get(key)}
+    change |= {
+        key: run.another_table(change[key]) for key in ("members", "strata") if change.get(key)
+    }
     source = replace(source, **change)
     if source.weight_field or source.strata is not None or source.filter:
         return source

@@ -90,9 +90,18 @@ class Run:
         self.protect(_path(value) for value in settings.values() if isinstance(value, Path | Table))
         for table in settings.values():
             if isinstance(table, Table):
-                self.tell_skipped(table)
+                self._tell_skipped(table)
 
-    def tell_skipped(self, table: Table) -> None:
+    def another_table(self, path: Path) -> Table:
+        """One that an input table names. It too is kept safe from the outputs."""
+        from ...formats.tables.reading import read_table
+
+        table = read_table(path)
+        self.protect([_path(table)])
+        self._tell_skipped(table)
+        return table
+
+    def _tell_skipped(self, table: Table) -> None:
         if table.skipped:
             tell = self.feedback.warn if table.skipped_in_doubt else self.feedback.info
             tell(
