@@ -105,7 +105,7 @@ def _fold(
     first = ensemble.members[0]
     with turns.taken() if first.producer == "raster" and first.paths else nullcontext():
         for planes in batches(ensemble, indices, where, check):
-            if ensemble.grid.rows * ensemble.grid.cols < SHORT:
+            if size < SHORT:
                 add(planes)
             else:
                 turns.aside(add, planes)

@@ -44,7 +44,9 @@ class Twins:
 
     @property
     def at_once(self) -> int:
-        return min(BATCH // (4 * self._cells), OPEN_FILES) // workers() * (self._cells <= SMALL)
+        """How many files make a batch. Large ones gain nothing by it."""
+        fit = min(BATCH // (4 * self._cells), OPEN_FILES)
+        return fit // workers() if self._cells <= SMALL else 0
 
     def read(self, paths: Sequence[Path], rows: slice) -> list[tuple[slice, np.ndarray] | None]:
         """Each file's live rows and their stored values, or None if it needs the ordinary read."""
@@ -94,9 +96,12 @@ class Twins:
     def _decoded(self, twins: list[Twin], inflates: bool | None) -> list[np.ndarray]:
         if inflates:
             return _inflated(twins, self.layout)
-        raws = [read_live(twin.raster, self.layout, twin.live) for twin in twins]
+        raws = []
+        for twin in twins:
+            raws.append(read_live(twin.raster, self.layout, twin.live))
+            twin.raster.close()  # so that the next is decoded into memory that is still in cache
         # A predictor or another byte order shows only in values that vary along a row.
-        if inflates is None and any(len(np.unique(raw[:, 1:-1])) > 16 for raw in raws):
+        if inflates is None and raws and len(np.unique(max(raws, key=len)[:, 1:-1])) > 16:
             self._inflates = False
             tried = _inflated(twins, self.layout)
             self._inflates = [raw.tobytes() for raw in raws] == [raw.tobytes() for raw in tried]
