@@ -20,7 +20,7 @@ UNWRITTEN = {
 }  # fmt: skip
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
 SLAB_BYTES = 64 * 2**20  # for all workers together
-AHEAD = 2**20  # values read at once from consecutive time steps
+AHEAD = 2**19  # values read at once from consecutive time steps
 LONGEST_AXIS = 1_000_000
 
 
