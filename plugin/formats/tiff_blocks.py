@@ -64,6 +64,13 @@ class Layout(NamedTuple):
     def across(self) -> int:
         return -(-self.cols // self.block_cols)
 
+    @property
+    def unpadded(self) -> bool:
+        """Whether the blocks are sure to be whole rows and no more. A tile's sides are multiples
+        of 16, and the last one is padded where a strip is cut short."""
+        tile_sized = not (self.block_rows % 16 or self.block_cols % 16)
+        return self.block_cols == self.cols and not (tile_sized and self.rows % self.block_rows)
+
 
 class Header(NamedTuple):
     """A file's bytes before its pixels, except its tables of block offsets and sizes.
@@ -159,7 +166,9 @@ def read_live(raster: Any, layout: Layout, live: slice) -> np.ndarray:
 def learn_empty(raster: Any, pages: Pages, layout: Layout, rows: slice, raw: np.ndarray) -> None:
     """Remember the bytes of the first and last whole blocks in `raw`, if they decoded to zeros."""
     height, width, known = layout.block_rows, layout.block_cols, EMPTY.get(layout, ())
-    short = layout.rows % height and width == layout.cols  # a last strip, which has its own bytes
+    # A short last strip has its own bytes. PackBits marks no end, so there they could also be
+    # the start of a whole strip that is wet further down.
+    short = layout.rows % height and layout.unpadded and layout.codec != "PACKBITS"
     if layout.codec not in CODECS or width > layout.cols or not len(raw):
         return
     for row in (-(-rows.start // height), (rows.stop - 1) // height):

@@ -36,9 +36,7 @@ class Twins:
     def __init__(self, header: Header, layout: Layout) -> None:
         self.header, self.layout = header, layout
         self._cells = layout.rows * layout.cols
-        # A tile's sides are multiples of 16, and the last one is padded where a strip is not.
-        padded = layout.rows % layout.block_rows and not (layout.cols | layout.block_rows) % 16
-        possible = layout.codec == "DEFLATE" and layout.block_cols == layout.cols and not padded
+        possible = layout.codec == "DEFLATE" and layout.unpadded
         # Whether inflating the strips is all it takes. None until that has been tried.
         self._inflates: bool | None = None if possible and self._cells < TINY else False
 

@@ -122,3 +122,24 @@ def test_stacks_interleaved_by_pixel_or_band_agree(tmp_path, options, monkeypatc
         ])  # fmt: skip
     for by_pixel, by_band in zip(*results, strict=True):
         assert_array_equal(by_pixel, by_band)
+
+
+@pytest.mark.parametrize("codec", ["PACKBITS", "DEFLATE", "LZW", "ZSTD"])
+def test_a_strip_that_only_starts_like_a_short_empty_one_is_read(tmp_path, codec):
+    stack = np.zeros((4, 10, 23), "f4")
+    stack[:, 2] = 5  # below two dry rows, which is all that the last strip holds
+    write_members(tmp_path, stack, options=[f"COMPRESS={codec}", "BLOCKYSIZE=4"])
+    for path in sorted(tmp_path.iterdir()):
+        assert_array_equal(read(path, slice(0, 10)).values, stack[0])
+
+
+def test_a_padded_tile_as_wide_as_the_grid_is_not_taken_for_empty(tmp_path):
+    values = np.zeros((32, 16), "f4")
+    values[8:16] = values[24:] = 5  # two tiles with the same bytes
+    tiles = ["COMPRESS=DEFLATE", "TILED=YES", "BLOCKXSIZE=16", "BLOCKYSIZE=16"]
+    path = write_tif(tmp_path / "m.tif", values, options=tiles)
+    # GDAL pads with zeros, but others need not: lower the height, and the last rows are padding.
+    height = b"\1\1\3\0\1\0\0\0"
+    path.write_bytes(path.read_bytes().replace(height + bytes([32]), height + bytes([24])))
+    for _ in range(2):
+        assert_array_equal(read(path, slice(0, 24)).values, values[:24])

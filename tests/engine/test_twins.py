@@ -144,3 +144,18 @@ def test_a_bad_member_within_a_batch_is_named(tmp_path, batched, spoil):
     with pytest.raises(InputError, match="m023"):
         volcprob.exceedance(tmp_path, 1)
     assert batched["inflated"]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_layout_on_threads_equals_what_was_written(tmp_path, monkeypatch, seed):
+    monkeypatch.setenv("VOLCPROB_WORKERS", "2")
+    rng = np.random.default_rng(seed)
+    rows, cols = int(rng.integers(1, 90)), int(rng.choice([1, 3, 16, 32, 37]))
+    stack = (10 * banded(rows)[..., :cols]).clip(0, 250).astype(rng.choice(["f4", "f8", "u1"]))
+    codec = ("DEFLATE", "PACKBITS", "LZW", "DEFLATE", "ZSTD", "NONE")[seed % 6]
+    tiles = ["TILED=YES", "BLOCKXSIZE=16", "BLOCKYSIZE=16"]
+    blocks = tiles if rng.random() < 0.25 else [f"BLOCKYSIZE={rng.choice([1, 3, 16])}"]
+    write_members(tmp_path, stack, options=[f"COMPRESS={codec}", *blocks])
+    top = int(rng.integers(rows))
+    for part in (slice(0, rows), slice(top, int(rng.integers(top, rows)) + 1)):
+        assert_array_equal(stacked(tmp_path, part), stack[:, part])
