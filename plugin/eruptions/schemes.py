@@ -87,13 +87,15 @@ def is_own(scheme: Scheme) -> bool:
 
 
 def _from_table(table: Table) -> dict[str, dict[str, str]]:
-    name = Path(table.source).stem
+    name, numbers = Path(table.source).stem, volcano_numbers(table)
+    if "" in numbers:
+        raise InputError(f"{table.where(numbers.index(''))} has no volcano number.")
     fields = [field for field in table.columns if field.casefold().startswith("class")]
     if len(fields) > 1:
         return {field: _first_listing(table, field) for field in fields}
     if field := next(iter(fields), None) or table.find(*TYPE):
         return {name: _first_listing(table, field)}
-    return {name: dict.fromkeys(filter(None, volcano_numbers(table)), "listed analogues")}
+    return {name: dict.fromkeys(numbers, "listed analogues")}
 
 
 def _first_listing(table: Table, field: str) -> dict[str, str]:

@@ -66,7 +66,7 @@ def unpack(
 ) -> np.ndarray:
     """Stored numbers as floats with NaN gaps. A nodata of 0 is zero. May overwrite `raw`."""
     if scale == 1 and offset == 0:
-        values = raw if raw.dtype.kind == "f" and raw.itemsize >= 4 else raw.astype(_float(raw))
+        values: np.ndarray = raw.astype(_float(raw), copy=False)
     else:
         values = _scaled(raw, _as_typed(scale), _as_typed(offset))
     with np.errstate(over="ignore"):

@@ -102,8 +102,8 @@ def offsets(raster: Any, layout: Layout, blocks: range) -> Iterator[int]:
 
 def end_of_last(raster: Any, layout: Layout, band: int = 0) -> int:
     """Where the last block ends, or 0 if it was never written."""
-    place = f"{layout.across - 1}_{layout.down - 1}"
-    offset, size = raster.tiff_items((f"BLOCK_OFFSET_{place}", f"BLOCK_SIZE_{place}"), band)
+    last = (layout.down * layout.across - 1,), layout.across
+    offset, size = raster.tiff_items(_names("OFFSET", *last) + _names("SIZE", *last), band)
     return int(offset or 0) + int(size or 0)
 
 

@@ -197,11 +197,10 @@ def _first(
     reach = 0  # from the guess, doubling until it holds the answer
     while len(open_):
         least, most, hint = low[open_], high[open_], guess[open_]
-        near = np.minimum(np.maximum((least + most) // 2, hint - reach), hint + reach)
-        middle, reach = np.minimum(np.maximum(near, least), most - 1), min(2 * reach + 1, 2**40)
-        yes = reached(open_, middle)
-        low[open_], high[open_] = ends = np.where(yes, [least, middle], [middle + 1, most])
-        open_ = open_[ends[0] < ends[1]]
+        middle = ((least + most) // 2).clip(hint - reach, hint + reach).clip(least, most - 1)
+        yes, reach = reached(open_, middle), min(2 * reach + 1, 2**40)
+        low[open_], high[open_] = np.where(yes, least, middle + 1), np.where(yes, middle, most)
+        open_ = open_[low[open_] < high[open_]]
     return high
 
 

@@ -27,6 +27,7 @@ def patchy(wet_rows):
 def test_quantiles_equal_those_of_the_whole_stack(wet_rows, weights, monkeypatch):
     monkeypatch.setattr(engine, "BUDGET", 200_000)
     monkeypatch.setattr(cellwise, "RUN", 16)
+    monkeypatch.setattr("volcprob.plugin.jobs.intensity.BLOCK", 2000)  # several blocks a window
     stack, chosen = patchy(wet_rows), [0.03, 0.1, 0.5]
     found = volcprob.intensity(
         stack, chosen, members={"id": range(1, 61), "w": weights}, weight_field="w"
@@ -54,3 +55,8 @@ def test_the_dock_reads_a_window_once_and_keeps_pinned_places(tmp_path, monkeypa
     assert explorer.at_hand([north]) and not explorer.at_hand([beside])
     assert curves.levels.labels[curves.chosen] == ">= 2000 g/m2"
     assert_allclose(curves.chance.prob[curves.chosen], (plumes()[:, [0, 11], [1, 3]] >= 2).mean(0))
+
+
+def test_a_big_endian_array_keeps_its_gaps():
+    stack = np.array([[[2, 0]], [[np.nan, 0]], [[2, 0]], [[0, 0]]], ">f4")
+    assert_allclose(volcprob.exceedance(stack, 1).probability.values.ravel(), [2 / 3, 0])

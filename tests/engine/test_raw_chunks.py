@@ -11,6 +11,7 @@ from volcprob.plugin.formats import drivers
 
 pytestmark = pytest.mark.usefixtures("driver")
 VALUES = plumes(5, 300, 200)
+VALUES[:, :23], VALUES[1:, 260:], VALUES[1::2] = 0, 0, 0  # dry ends are not unshuffled
 
 
 def write(path, dtype="f4", members=5, **storage):
@@ -47,6 +48,7 @@ def test_slabs_equal_the_librarys(tmp_path, monkeypatch, dtype, storage, fast):
         ((4, 0, 0), (1, 300, 200)),
         ((1, 69, 5), (3, 200, 190)),
         ((2, 299, 0), (1, 1, 200)),
+        ((0, 0, 0), (5, 300, 200)),
     ]:
         where = tuple(slice(a, a + n) for a, n in zip(start, count, strict=True))
         assert_array_equal(file.read("load", start, count), expected[where])

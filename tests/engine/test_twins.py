@@ -1,5 +1,7 @@
 """GeoTIFFs read in batches give what each gives alone, and their faults still stop a run."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,7 +72,8 @@ def test_batches_equal_gdals_own_read(tmp_path, batched, options, inflates, dtyp
     for rows in (slice(0, 70), slice(3, 17), slice(21, 69), slice(69, 70)):
         assert_array_equal(stacked(tmp_path, rows), expected[:, rows])
     assert bool(batched["inflated"]) == inflates
-    assert batched["read"] >= 80 or "ENDIANNESS=BIG" in options
+    # Big-endian tables of offsets are not found in the header, so such files are never twins.
+    assert batched["read"] == 0 if "ENDIANNESS=BIG" in options else batched["read"] >= 80
 
 
 def test_a_predictor_is_noticed_when_the_first_members_are_wet_only_at_an_edge(tmp_path):
@@ -90,6 +93,7 @@ def test_members_stored_otherwise_take_the_ordinary_read(tmp_path, batched):
     stack = banded()
     write_members(tmp_path, stack, options=STRIPS)
     write_tif(tmp_path / "m013.tif", stack[12], options=[*STRIPS, "PREDICTOR=3"])
+    stack[17, :30], stack[17, -1] = 0, 7  # its first strips are absent, but not its last
     write_tif(tmp_path / "m018.tif", stack[17], options=[*STRIPS, "SPARSE_OK=TRUE"])
     stack[24, 9] = np.arange(40)
     rewritten = gdal.Open(str(tmp_path / "m025.tif"), gdal.GA_Update)
@@ -111,6 +115,24 @@ def test_gaps_and_sites_are_treated_as_in_single_files(tmp_path, batched):
     curves = volcprob.hazardcurves(tmp_path, sites, "1").output
     assert_allclose(curves["prob"], (known >= 1).mean(0)[[30, 41], [5, 20]])
     assert batched["read"] >= 40
+
+
+def test_a_global_grid_loses_its_repeated_column_in_every_member(tmp_path):
+    stack = banded()[..., :37]
+    stack[..., -1] = stack[..., 0]
+    write_members(tmp_path, stack, transform=(-5, 10, 0, 35, 0, -1), epsg=4326, options=STRIPS)
+    assert_array_equal(stacked(tmp_path, slice(0, 70)), stack[..., :-1])
+
+
+def test_variable_is_checked_against_every_files_name(tmp_path):
+    for number, values in enumerate(banded(), 10):
+        write_tif(tmp_path / f"m{number}.tif", values, options=STRIPS)
+    ensemble = open_ensemble(tmp_path, Reading(variable="load"), Feedback())
+    odd = ensemble.members[2].paths[0].rename(tmp_path / "thickness.tif")
+    members = list(ensemble.members)
+    members[2] = members[2]._replace(paths=(odd,))
+    with pytest.raises(InputError, match="holds thickness, not load"):
+        engine.stack(replace(ensemble, members=tuple(members)), slice(0, 70), Feedback())
 
 
 def cut_short(path):
@@ -159,3 +181,9 @@ def test_any_layout_on_threads_equals_what_was_written(tmp_path, monkeypatch, se
     top = int(rng.integers(rows))
     for part in (slice(0, rows), slice(top, int(rng.integers(top, rows)) + 1)):
         assert_array_equal(stacked(tmp_path, part), stack[:, part])
+
+
+def test_a_member_cut_short_stops_a_batch_that_needs_only_its_start(tmp_path):
+    cut_short(write_members(tmp_path, banded(), options=STRIPS) / "m023.tif")
+    with pytest.raises(InputError, match=r"m023.*cut short"):
+        stacked(tmp_path, slice(0, 20))

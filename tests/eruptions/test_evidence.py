@@ -225,3 +225,8 @@ def test_a_row_with_no_usable_volcano_number_is_not_lost(rates, cell):
 def test_volcanoes_with_no_number_are_not_taken_for_one(rates):
     volcanoes = {"number": ["n/a", "n/a"], "name": ["A", "B"], "type": ["Caldera", "Shield"]}
     assert set(rates(volcanoes).output["name"]) == {"A", "B"}
+
+
+def test_a_class_with_no_usable_volcano_number_is_not_lost(rates):
+    with pytest.raises(InputError, match=r"row 2.*number"):
+        rates([262000], class_table={"number": ["262000", "#N/A"], "class": ["a", "a"]})

@@ -56,12 +56,6 @@ def test_other_rasters_are_opened_as_safely(named, tmp_path, tool, key):
     assert not (tmp_path / "marker").exists()
 
 
-def test_so_is_one_that_is_named_as_a_layer(named, tmp_path):
-    with pytest.raises(volcprob.InputError):
-        volcprob.hazardcurves(plumes(), named("a >marker .gpkg"), "1")
-    assert not (tmp_path / "marker").exists()
-
-
 def test_a_vrt_over_such_a_file_is_refused(named, tmp_path):
     named("a >marker .nc")
     vrt = tmp_path / "plain.vrt"

@@ -118,8 +118,6 @@ def _free_format(body: bytes, grid: Grid) -> np.ndarray:
         # A plume leaves most rows all zero, and each different row need be read only once.
         places: dict[bytes, int] = {}
         rows = [places.setdefault(row, len(places)) for row in body.split(b"\n") if row.strip()]
-        if len(places) > 0.9 * len(rows):
-            return columns(body, None)
         return columns(b"\n".join(places), None)[rows]
     lines = body.replace(b"\r", b" ").split(b"\n")
     batches = (b" ".join(lines[at : at + 1000]) for at in range(0, len(lines), 1000))

@@ -31,7 +31,7 @@ class Description(NamedTuple):
     twins: Twins | None = None
 
 
-_recent: deque[tuple[tiff_blocks.Header, Description]] = deque(maxlen=4)
+_recent: deque[Description] = deque(maxlen=4)  # of files whose header may come again
 
 
 def recognises(path: Path, head: bytes) -> bool:
@@ -42,7 +42,8 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
     path = str(paths[0])
     pages = Pages(path)
     closing.callback(pages.close)
-    known = next((found for header, found in tuple(_recent) if header.fits(path, pages.head)), None)
+    alike = (d for d in tuple(_recent) if d.twins and d.twins.header.fits(path, pages.head))
+    known = next(alike, None)
     raster = turns.aside(drivers.rasters.Raster, path, known is not None)
     closing.callback(raster.close)
     found = known or turns.aside(_described, path, raster, pages)
@@ -50,9 +51,9 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
     if found.layout and not _written(raster, found.layout, pages.size):
         read = partial(_unwritten, raster.cols)
     product = Product("value", found.grid, read, found.band.unit or None)
-    if found.twins and found.twins.at_once > 1 and _skips_blocks(found):
+    if found.twins and _skips_blocks(found):
         read_twins = partial(_read_twins, found.twins, found.band)
-        return [product._replace(twins=found.twins.at_once, read_twins=read_twins)]
+        product = product._replace(twins=found.twins.at_once, read_twins=read_twins)
     if raster.count == 1:
         return [product]
     bands = [raster.band(index) for index in range(raster.count)]
@@ -87,7 +88,7 @@ def _described(path: str, raster: Any, pages: Pages) -> Description:
     found = found._replace(layout=layout)
     if raster.count == 1 and (own := tiff_blocks.header_of(path, pages, raster, layout)):
         found = found._replace(twins=Twins(own, layout))
-        _recent.appendleft((own, found))
+        _recent.appendleft(found)
     return found
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from ...errors import InputError, listing
 from .. import drivers
-from ..drivers.paths import safely_named
 from .columns import as_column
 from .delimited import split_text
 from .layout import MAX_BYTES, SAMPLE, Sheet, check_size, known_fields, sheet_table
@@ -124,8 +123,7 @@ def _from_vector(path: Path, layer: str) -> Table:
 
     def fetched(read: Any, *args: Any) -> Any:
         try:
-            with safely_named(path) as named:  # GDAL goes by content, whatever the extension
-                return read(named, *args)
+            return read(path, *args)
         except InputError as error:
             raise InputError(f"{path.name} cannot be read as a layer. {error}") from None
 

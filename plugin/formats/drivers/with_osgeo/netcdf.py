@@ -83,9 +83,7 @@ class Dataset:
         filters = [set(block.GetInfo() or ()) for block in blocks]
         if filters[0] - {SHUFFLED} != DEFLATED or filters.count(filters[0]) < len(filters):
             return None
-        self._bytes = self._bytes or self._path.open(
-            "rb", buffering=2**18 if len(blocks) > 1 else 0
-        )
+        self._bytes = self._bytes or self._path.open("rb", buffering=0)
         deflated = []
         for block in blocks:
             if not 0 < (size := block.GetSize()) < 2**27:

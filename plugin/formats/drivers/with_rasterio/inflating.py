@@ -1,4 +1,4 @@
-"""zlib-ng inflates about twice as fast as Python's zlib."""
+"""Deflated streams through zlib-ng, which is quicker than Python's zlib."""
 
 from contextlib import suppress
 
