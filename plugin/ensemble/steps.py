@@ -1,7 +1,6 @@
 """Reading one member's steps at its chosen levels, and judging gaps that only some of them have."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from itertools import product as pairs
 
 import numpy as np
@@ -30,7 +29,10 @@ class Steps:
 
     def plane(self, step: int, rows: slice) -> np.ndarray:
         """The maximum over the levels."""
-        return reduce(np.maximum, (self._field(step, level, rows) for level in self._levels))
+        values = self._field(step, self._levels[0], rows)
+        for level in self._levels[1:]:
+            values = np.maximum(values, self._field(step, level, rows))
+        return values
 
     def settle_gaps(self, reduced: np.ndarray, steps: Sequence[int]) -> None:
         """Stop if gaps that come and go may mean "no ash", or would blank the whole member.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..stats.gap_codes import HUGE
 from .grid import Grid, Scatter
 
 
@@ -77,6 +78,12 @@ def unpack(
         if gaps.any():
             values[gaps] = np.nan
     return values
+
+
+def stored_plainly(dtype: np.dtype, nodata: tuple[float, ...], scale: float, offset: float) -> bool:
+    """Whether `unpack` would leave ordinary numbers as they are. One pass then does instead."""
+    floats = dtype.kind == "f" and dtype.itemsize >= 4
+    return floats and scale == 1 and offset == 0 and not any(0 < v <= HUGE for v in nodata)
 
 
 def _float(raw: np.ndarray) -> type:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from itertools import product
 from math import prod
+from operator import floordiv, mod, mul, sub
 from typing import NamedTuple
 
 import numpy as np
@@ -24,40 +25,64 @@ class Chunks(NamedTuple):
     shuffled: bool  # every number's first byte, then every second byte...
 
 
-def from_chunks(
-    variable: Variable,
-    start: Sequence[int],
-    count: Sequence[int],
-    fetch: Callable[[list[tuple[int, ...]]], Chunks | None],
-    inflate: Callable[[list[bytes], int], bytearray | None],
-) -> np.ndarray | None:
-    """`fetch` takes chunks' numbers along each axis. Either function gives None to give up."""
-    shape, dtype = variable.chunks or (), np.dtype(variable.dtype)
-    size = prod(shape) * dtype.itemsize
-    if size not in SIZES or sys.byteorder != "little":
-        return None
-    axes = list(zip(start, count, shape, strict=True))
-    needed = list(product(*(range(a // c, (a + n - 1) // c + 1) for a, n, c in axes)))
-    slab, batch = np.empty(count, dtype), max(1, BATCH // size)
-    for indices in (needed[at : at + batch] for at in range(0, len(needed), batch)):
-        chunks = fetch(indices)
-        data = chunks and inflate(chunks.deflated, size)
-        if not (chunks and data) or len(data) != size * len(indices):
+Index = tuple[int, ...]  # a chunk's number along each axis
+Decoder = Callable[[Chunks, int, int], np.ndarray | None]  # given the bytes in a chunk and a number
+
+
+class Slabs:
+    """One variable's. `fetch` and `decode` give None to give up."""
+
+    def __init__(
+        self, variable: Variable, fetch: Callable[[list[Index]], Chunks | None], decode: Decoder
+    ) -> None:
+        self._shape, self._dtype = variable.chunks or (), np.dtype(variable.dtype)
+        self._size = prod(self._shape) * self._dtype.itemsize
+        self._usable = self._size in SIZES and sys.byteorder == "little"
+        self._fetch, self._decode = fetch, decode
+
+    def read(self, start: Sequence[int], count: Sequence[int]) -> np.ndarray | None:
+        shape = self._shape
+        if not self._usable:
             return None
-        values: np.ndarray = np.frombuffer(data, np.uint8)
-        if chunks.shuffled:
-            values = _unshuffled(values.reshape(len(indices), dtype.itemsize, -1))
-        values = values.view(dtype).reshape(-1, *shape)
-        if values.size == slab.size and len(indices) == len(needed) and shape[1:] == slab.shape[1:]:
-            return values.reshape(count)  # whole chunks, one after the other
-        for index, chunk in zip(indices, values, strict=True):
-            shifts = [i * c - a for i, (a, _, c) in zip(index, axes, strict=True)]
-            spans = [
-                (s, max(s, 0), min(s + c, n)) for s, (_, n, c) in zip(shifts, axes, strict=True)
-            ]
-            part = chunk[tuple(slice(low - s, high - s) for s, low, high in spans)]
-            slab[tuple(slice(low, high) for _, low, high in spans)] = part
-    return slab
+        if shape == tuple(count) and not any(map(mod, start, shape)):  # the usual read: one chunk
+            return self._values([tuple(map(floordiv, start, shape))], shape)
+        axes = list(zip(start, count, shape, strict=True))
+        needed = list(product(*(range(a // c, (a + n - 1) // c + 1) for a, n, c in axes)))
+        batch = max(1, BATCH // self._size)
+        whole = len(needed) * prod(shape) == prod(count) and shape[1:] == tuple(count[1:])
+        if whole and len(needed) <= batch:  # one after the other
+            return self._values(needed, count)
+        slab = np.empty(count, self._dtype)
+        for indices in (needed[at : at + batch] for at in range(0, len(needed), batch)):
+            if (values := self._values(indices, (len(indices), *shape))) is None:
+                return None
+            for index, chunk in zip(indices, values, strict=True):
+                _copy(chunk, list(map(sub, map(mul, index, shape), start)), slab)
+        return slab
+
+    def _values(self, indices: list[Index], shape: Sequence[int]) -> np.ndarray | None:
+        chunks = self._fetch(indices)
+        data = self._decode(chunks, self._size, self._dtype.itemsize) if chunks else None
+        return None if data is None else np.ndarray(shape, self._dtype, data)
+
+
+def _copy(chunk: np.ndarray, corner: list[int], slab: np.ndarray) -> None:
+    """The part that lies within the slab."""
+    axes = zip(corner, chunk.shape, slab.shape, strict=True)
+    spans = [(at, max(at, 0), min(at + length, room)) for at, length, room in axes]
+    part = chunk[tuple(slice(low - at, high - at) for at, low, high in spans)]
+    slab[tuple(slice(low, high) for _, low, high in spans)] = part
+
+
+def decoded(
+    inflate: Callable[[list[bytes], int], bytearray | None], chunks: Chunks, size: int, width: int
+) -> np.ndarray | None:
+    """A decoder, once it has a driver's way to inflate."""
+    data = inflate(chunks.deflated, size)
+    if not data or len(data) != size * len(chunks.deflated):
+        return None
+    values = np.frombuffer(data, np.uint8)
+    return _unshuffled(values.reshape(-1, width, size // width)) if chunks.shuffled else values
 
 
 def _unshuffled(planes: np.ndarray) -> np.ndarray:

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from functools import reduce
+from functools import cached_property, reduce
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
+from ...stats.gap_codes import ordinary
 from ...threads import workers
 from ..drivers.types import Variable
-from ..product import unpack
+from ..product import stored_plainly, unpack
 
 # What the library stores where nothing has been written. Bytes have no such value.
 UNWRITTEN = {
@@ -21,6 +22,7 @@ UNWRITTEN = {
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
 SLAB_BYTES = 64 * 2**20  # for all workers together
 AHEAD = 2**19  # values read at once from consecutive time steps
+APART = 2**15  # cells in a plane that is worth a read of its own
 LONGEST_AXIS = 1_000_000
 
 
@@ -106,8 +108,9 @@ class Planes:
 
     def _plane(self, where: Mapping[int, int], rows: slice) -> np.ndarray:
         first, count = self._extent(where, rows)
-        plane = self._from_slab(first, count)
-        if plane is None:
+        if self._stored_apart:
+            plane: np.ndarray | None = self._values(self.file.read(self.name, first, count))
+        elif (plane := self._from_slab(first, count)) is None:
             start, extent = self._slab_around(first, count, list(where))
             self._slab = None
             self._slab = start, self._values(self.file.read(self.name, start, extent))
@@ -120,6 +123,13 @@ class Planes:
         self._check_written(where, plane)
         return plane
 
+    @cached_property
+    def _stored_apart(self) -> bool:
+        """Whether each plane is a chunk, and so large that a slab would only crowd the cache."""
+        chunks, shape = self.variable.chunks or (0,), self.variable.shape
+        cells = shape[self.y] * shape[self.x]
+        return prod(chunks) == cells >= APART and chunks[self.y] * chunks[self.x] == cells
+
     def _extent(self, where: Mapping[int, int], rows: slice) -> tuple[list[int], list[int]]:
         first = [where.get(axis, 0) for axis in range(len(self.variable.shape))]
         count = [1] * len(first)
@@ -128,10 +138,9 @@ class Planes:
         return first, count
 
     def _values(self, raw: np.ndarray) -> np.ndarray:
-        variable = self.variable
-        nodata = numbers(variable, "_FillValue") + numbers(variable, "missing_value")
-        if "_FillValue" not in variable.attributes and variable.dtype in UNWRITTEN:
-            nodata += (UNWRITTEN[variable.dtype],)
+        if self._stored_plainly and ordinary(raw):
+            return raw
+        variable, nodata = self.variable, self._nodata()
         if variable.text("_Unsigned").lower() == "true" and raw.dtype.kind != "f":
             raw = raw.view(f"u{raw.itemsize}")
             nodata = tuple(value % 256**raw.itemsize for value in nodata)
@@ -141,6 +150,20 @@ class Planes:
         if outside is not None:
             values[outside] = np.nan
         return values
+
+    @cached_property
+    def _stored_plainly(self) -> bool:
+        variable = self.variable
+        ranged = variable.attributes.keys() & {"valid_range", "valid_min", "valid_max"}
+        dtype = np.dtype(variable.dtype)
+        return not ranged and stored_plainly(dtype, self._nodata(), *_packing(variable))
+
+    def _nodata(self) -> tuple[float, ...]:
+        variable = self.variable
+        nodata = numbers(variable, "_FillValue") + numbers(variable, "missing_value")
+        if "_FillValue" not in variable.attributes and variable.dtype in UNWRITTEN:
+            nodata += (UNWRITTEN[variable.dtype],)
+        return nodata
 
     def _outside(self, raw: np.ndarray) -> np.ndarray | None:
         """Cells beyond the valid range. A zero is always a value."""

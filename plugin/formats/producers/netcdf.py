@@ -1,7 +1,7 @@
 """CF NetCDF, with its axes in any order. Each variable on a grid is a product."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache, partial
 from itertools import product as combinations
@@ -111,27 +111,31 @@ class _Reader:
             levels = self._once(("level", names[axis]), cf_axes.levels, names[axis], shape[axis])
         planes = Planes(file, name, y, x, next(iter(axes["time"]), None))
         merged = dict.fromkeys(axes["max"], np.fmax) | dict.fromkeys(axes["sum"], added)
+        turned = np.s_[..., :: -1 if south_up else 1, :: -1 if east_first else 1]
 
-        def north_up(fetch: Callable[[slice], np.ndarray], rows: slice) -> np.ndarray:
-            stored = slice(grid.rows - rows.stop, grid.rows - rows.start) if south_up else rows
-            return fetch(stored)[..., :: -1 if south_up else 1, :: -1 if east_first else 1]
+        def stored(rows: slice) -> slice:
+            return slice(grid.rows - rows.stop, grid.rows - rows.start) if south_up else rows
 
         def read(member: int, step: int, level: int, rows: slice) -> Plane:
             where = dict(fixed)
             if member_shape:
                 indices = map(int, np.unravel_index(member, member_shape))
                 where.update(zip(axes["member"], indices, strict=True))
-            where.update(dict.fromkeys(axes["time"], order[step]))
-            where.update(dict.fromkeys(axes["level"], level))
-            return Plane(north_up(partial(planes.read, where, merged), rows))
+            for axis in axes["time"]:
+                where[axis] = order[step]
+            for axis in axes["level"]:
+                where[axis] = level
+            return Plane(planes.read(where, merged, stored(rows))[turned])
 
         label = ",".join([choices] if choices else [f"{names[axis]}=max" for axis in axes["max"]])
         shown = f"{name}[{label}]" if label else name
         found = Product(shown, grid, read, None, members, times, levels, aliases=(name,))
         if len(shape) == 3 and members and not (times or levels or conventions.model(file)):
             (axis,) = axes["member"]
-            read_all = partial(north_up, partial(planes.read_all, axis))
-            return found._replace(block_rows=planes.block_rows(axis), read_all=read_all)
+            return found._replace(
+                block_rows=planes.block_rows(axis),
+                read_all=lambda rows: planes.read_all(axis, stored(rows))[turned],
+            )
         return found
 
     def _axes(self, name: str, choices: str) -> tuple[dict[str, list[int]], dict[int, int]]:

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError
-from ...stats.gap_codes import HUGE, ordinary
+from ...stats.gap_codes import ordinary
 from ...threads import turns
 from .. import drivers, tiff_blocks
 from ..drivers.types import Band
 from ..grid import Grid, check_size
-from ..product import Plane, Product, unpack
+from ..product import Plane, Product, stored_plainly, unpack
 from ..tiff_blocks import Layout, Pages
 from ..tiff_twins import Twins
 
@@ -155,9 +155,8 @@ def _read_whole(raster: Any, band: Band, index: int, south_up: bool, rows: slice
 
 def _padded(band: Band, rows: slice, live: slice, raw: np.ndarray) -> Plane:
     """The rows that were decoded, with zeros for the empty blocks above and below them."""
-    # The usual member needs no unpacking, and one pass shows that.
-    floats = raw.dtype.kind == "f" and raw.itemsize >= 4
-    plain = floats and band.scale == 1 and not 0 < (band.nodata or 0) <= HUGE and ordinary(raw)
+    nodata = (band.nodata or 0,)
+    plain = stored_plainly(raw.dtype, nodata, band.scale, band.offset) and ordinary(raw)
     decoded = raw if plain else _unpacked(raw, band)
     if live == rows:
         return Plane(decoded, ordinary=plain)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ....errors import InputError
-from ..chunks import Chunks, from_chunks
+from ..chunks import Chunks, Index, Slabs, decoded
 from ..types import Variable
 from .inflating import inflate
 
@@ -53,7 +53,8 @@ class Dataset:
 
     def read(self, name: str, start: Sequence[int], count: Sequence[int]) -> np.ndarray:
         """A slab of stored numbers."""
-        slab = from_chunks(self.variables[name], start, count, partial(self._chunks, name), inflate)
+        fetch, decode = partial(self._chunks, name), partial(decoded, inflate)
+        slab = Slabs(self.variables[name], fetch, decode).read(start, count)
         if slab is not None:
             return slab
         where = tuple(slice(first, first + n) for first, n in zip(start, count, strict=True))
@@ -75,7 +76,7 @@ class Dataset:
             if self._hdf5:
                 self._hdf5.close()
 
-    def _chunks(self, name: str, indices: list[tuple[int, ...]]) -> Chunks | None:
+    def _chunks(self, name: str, indices: list[Index]) -> Chunks | None:
         """netCDF4 cannot hand over a chunk undecoded, but h5py can."""
         import h5py
 
