@@ -110,7 +110,9 @@ def _written(raster: Any, layout: Layout, size: int) -> bool:
             raise InputError("it is cut short. Copy or write it again.")
         return True
     end = max(max(ends(range(count), band)) for band in range(raster.count))
-    if size - end > 2048 + (16 * count + 512) * raster.count:  # more than its tags take
+    unlisted = size - end > 2048 + (16 * count + 512) * raster.count  # more than its tags take
+    # Overviews and masks take more, but are added to an image that is complete.
+    if unlisted and not (end and (raster.has_overviews() or raster.band(0).masked)):
         raise InputError("it is unfinished. Wait until it has been written, or write it again.")
     return end > 0
 

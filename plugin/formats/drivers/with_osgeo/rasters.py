@@ -18,6 +18,7 @@ from .inflating import inflate as inflate
 DTYPES = {
     1: "u1", 2: "u2", 3: "i2", 4: "u4", 5: "i4", 6: "f4", 7: "f8", 12: "u8", 13: "i8", 14: "i1",
 }  # fmt: skip
+FLOAT16 = 15  # before GDAL 3.11, such files pass for Float32
 
 
 def read_settings() -> AbstractContextManager[None]:
@@ -60,7 +61,12 @@ class Raster:
         band = self._band(index)
         masked = bool(band.GetMaskFlags() & gdal.GMF_PER_DATASET)
         scale, offset = band.GetScale() or 1.0, band.GetOffset() or 0.0
-        nodata = band.GetNoDataValue()
+        nodata, bits = band.GetNoDataValue(), band.GetMetadataItem("NBITS", "IMAGE_STRUCTURE")
+        if nodata and (
+            band.DataType == FLOAT16 or (band.DataType, bits) == (gdal.GDT_Float32, "16")
+        ):
+            with np.errstate(over="ignore"):
+                nodata = float(np.float16(nodata))  # they are read widened, and -9999 as -10000
         return Band(band.GetDescription(), band.GetUnitType(), nodata, scale, offset, masked)
 
     def read(self, index: int, rows: slice) -> np.ndarray:
@@ -84,6 +90,9 @@ class Raster:
         codec, dtype = structure.get("COMPRESSION", ""), DTYPES.get(band.DataType, "f8")
         rows, cols = band.GetBlockSize()[::-1]
         return Storage(codec, dtype, rows, cols, structure.get("INTERLEAVE") == "PIXEL")
+
+    def has_overviews(self) -> bool:
+        return self._band(0).GetOverviewCount() > 0
 
     def tiff_items(self, names: Iterable[str], band: int) -> Iterator[str | None]:
         """Asked for only as they are used."""

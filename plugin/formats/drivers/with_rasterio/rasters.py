@@ -74,6 +74,9 @@ class Raster:
         rows, cols = self.dataset.block_shapes[0]
         return Storage(codec, dtype, rows, cols, structure.get("INTERLEAVE") == "PIXEL")
 
+    def has_overviews(self) -> bool:
+        return bool(self.dataset.overviews(1))
+
     def tiff_items(self, names: Iterable[str], band: int) -> Iterator[str | None]:
         """Asked for only as they are used."""
         return (self.dataset.get_tag_item(name, "TIFF", band + 1) for name in names)
