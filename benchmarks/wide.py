@@ -12,6 +12,7 @@ from pathlib import Path
 
 import netCDF4
 import numpy as np
+import peers
 import rasterio
 import studies
 import workloads
@@ -38,6 +39,13 @@ CHUNKS = {
     "NetCDF, chunks 1 x 100 x 100": (1, 100, 100),
     "NetCDF, chunks 200 x 20 x 20": (200, 20, 20),
     "NetCDF, unchunked": None,
+}
+RUNS = {  # 10 files of 20 steps, with time unlimited where they are chunked
+    "Runs, classic NetCDF": {"format": "NETCDF3_64BIT_OFFSET"},
+    "Runs, unchunked": {},
+    "Runs, a chunk a step": {"zlib": True, "chunksizes": (1, SIZE, SIZE)},
+    "Runs, chunks 10 x 100 x 100": {"zlib": True, "chunksizes": (10, 100, 100)},
+    "Runs, chunks 1 x 50 x 50": {"zlib": True, "chunksizes": (1, 50, 50)},
 }
 
 
@@ -71,13 +79,26 @@ def write_cube(folder, fields, chunks):
         )[:] = fields
 
 
+def write_runs(folder, fields, storage):
+    storage = dict(storage)
+    kind = storage.pop("format", "NETCDF4")
+    for number, steps in enumerate(fields.reshape(-1, 20, SIZE, SIZE)):
+        with netCDF4.Dataset(folder / f"m{number}.nc", "w", format=kind) as file:
+            for name, size in zip(("time", "y", "x"), steps.shape, strict=True):
+                file.createDimension(name, None if name == "time" and storage else size)
+                file.createVariable(name, "f8", (name,))[:] = np.arange(size)
+            file["y"][:], file["time"].units = -file["y"][:], "hours since 2020-01-01"
+            file.createVariable("ash", "f4", ("time", "y", "x"), **storage)[:] = steps
+
+
 def plain_loop(folder):
     """Counts only, with no checks, limits or files. It reads a stack whole, as suits it best."""
     counts = np.zeros((len(LEVELS), SIZE, SIZE), np.int32)
     for path in (path for path in folder.iterdir() if path.suffix in (".tif", ".asc", ".nc")):
         if path.suffix == ".nc":
             with netCDF4.Dataset(path) as file:
-                fields = file["load"][:].data
+                timed = "time" in file.dimensions
+                fields = [file["ash"][:].data.max(0)] if timed else file["load"][:].data
         else:
             with rasterio.open(path) as file:
                 fields = file.read() if file.scales[0] == 1 else (file.read() / 10).astype("f4")
@@ -86,11 +107,19 @@ def plain_loop(folder):
     return counts
 
 
+def with_maps(loop, members, out):
+    peers.write_wilson(out, loop(), members)
+
+
 def inputs(scratch):
-    heading("Input: 200 members of 400 x 400", "Plain loop, s", "volcprob, s", "Times faster")
+    heading(
+        "Input: 200 fields of 400 x 400",
+        *("volcprob, s", "Loop with maps, s", "Times faster", "Counting only, s", "Times faster"),
+    )
     fields = np.array([workloads.plume(5000 + member, SIZE) for member in range(MEMBERS)])
     writers = {name: partial(write_rasters, options=options) for name, options in TIFFS.items()}
     writers |= {name: partial(write_cube, chunks=chunks) for name, chunks in CHUNKS.items()}
+    writers |= {name: partial(write_runs, storage=storage) for name, storage in RUNS.items()}
     for name, write in writers.items():
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             write(Path(folder), fields)
@@ -98,8 +127,10 @@ def inputs(scratch):
             found = ours(also="count")
             counts = np.round(found.probability.values * found.count.values)
             np.testing.assert_array_equal(counts, plain_loop(Path(folder)))
-            times = medians({"loop": partial(plain_loop, Path(folder)), "ours": ours}, 3)
-            row(name, *times.values(), f"{times['loop'] / times['ours']:.1f}")
+            loop = partial(plain_loop, Path(folder))
+            maps = partial(with_maps, loop, int(found.count.values.max()), scratch)
+            own, *theirs = medians({"ours": ours, "maps": maps, "loop": loop}, 7).values()
+            row(name, own, *(cell for time in theirs for cell in (time, f"{time / own:.1f}")))
 
 
 def tools(scratch, only=()):
