@@ -32,6 +32,7 @@ TIFFS = {
     "Packed int16": {"compress": "deflate", "dtype": "int16"},
     "With gaps": {"compress": "deflate", "nodata": -9999},
     "One stack, by pixel": {"compress": "deflate", "count": MEMBERS, "interleave": "pixel"},
+    "One stack, by pixel, tiled": {"compress": "deflate", "count": MEMBERS, "tiled": True},
     "One stack, by band": {"compress": "deflate", "count": MEMBERS, "interleave": "band"},
     "ESRI ASCII": {"driver": "AAIGrid", "significant_digits": 5},
 }

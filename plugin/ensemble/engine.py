@@ -30,7 +30,8 @@ def windows(ensemble: Ensemble, worker_bytes: float, shared_bytes: float = 0) ->
     """
     grid = ensemble.grid
     reading_bytes = 8 * (ensemble.quantity.planes_held + 2)
-    shared_bytes += 8 * len(ensemble) if ensemble.block_rows else 0
+    if ensemble.block_rows:  # all members are held, and GDAL's tiles need room too
+        shared_bytes += (16 if ensemble.tiles else 8) * len(ensemble)
     row_bytes = grid.cols * (workers() * (worker_bytes + reading_bytes) + shared_bytes)
     fit = max(1, int(BUDGET / row_bytes))
     height = -(-grid.rows // -(-grid.rows // fit))  # equal windows, with no sliver at the end
@@ -74,6 +75,8 @@ def stack(ensemble: Ensemble, where: slice | Probe, feedback: Feedback) -> np.nd
 
 def precision(ensemble: Ensemble) -> np.dtype:
     """The type that the members' values have, going by the first."""
+    if ensemble.tiles:  # even one row of which takes long to read
+        return ensemble.tiles.dtype
     first = [ensemble.read(i, product, slice(0, 1)) for i, product in ensemble.products([0])]
     return first[0].values.dtype
 

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..feedback import Feedback
 from ..formats import drivers
 from ..formats.grid import Grid, Scatter
-from ..formats.product import Plane, Product
+from ..formats.product import Plane, Product, Tiles
 from ..formats.units import same_unit
 from ..stats.design import Design
 from .find import find_members
@@ -21,6 +21,7 @@ from .member import Member, naming, open_product, opening
 from .options import EnsembleInput, Reading
 from .quantity import Quantity, plan_quantity, read_quantity
 from .sampling import sampling_design
+from .shelf import Carried
 from .thresholds import Thresholds, parse_thresholds
 
 
@@ -36,6 +37,8 @@ class Ensemble:
     reading: Reading
     design: Design
     block_rows: int  # of a stack whose every block holds all the members
+    tiles: Tiles | None  # if those blocks are large
+    carried: Carried
 
     def __len__(self) -> int:
         return len(self.members)
@@ -84,7 +87,9 @@ class Ensemble:
         members = tuple(member._replace(paths=(), array=row) for member, row in rows)
         grid = Grid(0, 1, 1, 1, 1, values.shape[1])
         plain = Quantity(self.quantity.unit, self.quantity.level, self.quantity.time)
-        return replace(self.alone(), members=members, grid=grid, quantity=plain, block_rows=0)
+        return replace(
+            self.alone(), members=members, grid=grid, quantity=plain, block_rows=0, tiles=None
+        )
 
     def strata(self) -> dict[str, "Ensemble"]:
         """The members of each stratum that has any."""
@@ -187,6 +192,7 @@ def open_ensemble(source: Any, reading: Reading, feedback: Feedback) -> Ensemble
     if isinstance(reading, EnsembleInput):
         kept, design = sampling_design(members, reading, feedback)
         members = [members[index] for index in kept]
+    block_rows = product.block_rows if len(runs) == len(runs[0].paths) == 1 else 0
     return Ensemble(
         tuple(members),
         product.grid,
@@ -195,7 +201,9 @@ def open_ensemble(source: Any, reading: Reading, feedback: Feedback) -> Ensemble
         quantity,
         plain,
         design,
-        product.block_rows if len(runs) == len(runs[0].paths) == 1 else 0,
+        block_rows,
+        product.tiles if block_rows else None,
+        Carried(),
     )
 
 

@@ -3,49 +3,133 @@
 Reading it a member at a time would decode the whole file once for each.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from threading import Semaphore
+from typing import Any
 
 import numpy as np
 
 from ..feedback import Feedback
+from ..formats.product import Product
 from ..threads import shared_out
 from .ensemble import Ensemble
 from .member import naming
+from .shelf import Shelf
 from .sites import Probe
 
 VALUES = 2**21  # decoded at once by each worker
+TILE_BYTES = 160 * 2**20  # GDAL holds a tile whole, so workers take turns with large ones
 
 
 def unstacked(
     ensemble: Ensemble, where: slice | Probe, dtype: np.dtype, feedback: Feedback
 ) -> tuple[Ensemble, slice | Probe]:
     """The cells that are needed, as an ensemble in memory, and where they lie in that."""
-    cols, positions = ensemble.grid.cols, [member.position or 0 for member in ensemble.members]
+    cols = ensemble.grid.cols
     cells = (
         where.cells(cols)
         if isinstance(where, Probe)
         else np.arange(where.start * cols, where.stop * cols)
     )
-    order = cells.argsort(kind="stable")
-    height = max(ensemble.block_rows, VALUES // (cols * (max(positions) + 1)))
-    height -= height % ensemble.block_rows
-    parts = np.split(order, np.flatnonzero(np.diff(cells[order] // (height * cols))) + 1)
     values = np.empty((len(ensemble), len(cells)), dtype)
-
-    def fill(numbers: Iterable[int], check: Callable[[], None]) -> None:
-        for _, product in ensemble.products([0]):
-            for part in (parts[number] for number in numbers if len(parts[number])):
-                top, bottom = (cells[part[[0, -1]]] // cols).tolist()
-                with naming(ensemble.members[0]._replace(position=None)):
-                    block = product.read_all(slice(top, bottom + 1))  # type: ignore[misc]
-                block = block.reshape(len(block), -1)[positions]
-                if isinstance(where, Probe):
-                    values[:, part] = block[:, cells[part] - top * cols]
-                else:
-                    values[:, part[0] : part[-1] + 1] = block
-
-    shared_out(fill, len(parts), feedback)
+    (_by_tiles if ensemble.tiles else _by_rows)(ensemble, where, cells, values, feedback)
     copy = ensemble.in_memory(values)
     if isinstance(where, Probe):
         return copy, where._replace(reads=[(slice(0, 1), slice(None), np.arange(len(cells)))])
     return copy, slice(0, 1)
+
+
+def _by_rows(
+    ensemble: Ensemble,
+    where: slice | Probe,
+    cells: np.ndarray,
+    values: np.ndarray,
+    feedback: Feedback,
+) -> None:
+    cols, positions = ensemble.grid.cols, _positions(ensemble)
+    height = max(ensemble.block_rows, VALUES // (cols * (max(positions) + 1)))
+    height -= height % ensemble.block_rows
+
+    def fill(product: Product, part: np.ndarray, check: Callable[[], None]) -> None:
+        assert product.read_all
+        top, bottom = (cells[part[[0, -1]]] // cols).tolist()
+        block = product.read_all(slice(top, bottom + 1))
+        block = block.reshape(len(block), -1)[positions]
+        if isinstance(where, Probe):
+            values[:, part] = block[:, cells[part] - top * cols]
+        else:
+            values[:, part[0] : part[-1] + 1] = block
+
+    _share(ensemble, fill, cells, cells // (height * cols), feedback)
+
+
+def _by_tiles(
+    ensemble: Ensemble,
+    where: slice | Probe,
+    cells: np.ndarray,
+    values: np.ndarray,
+    feedback: Feedback,
+) -> None:
+    """Each is decoded once, even if it reaches into later windows."""
+    assert ensemble.tiles
+    grid, (height, width, tile_bytes, _) = ensemble.grid, ensemble.tiles
+    positions, room = _positions(ensemble), Semaphore(max(1, TILE_BYTES // tile_bytes))
+    earlier = ensemble.carried.shelf
+    later = None if isinstance(where, Probe) else Shelf(where.stop)
+
+    def planes(product: Product, top: int, left: int, rows: slice) -> Iterator[np.ndarray]:
+        """Each member's, for some rows of the tile with this corner."""
+        assert product.read_tile
+        keys = [(top, left, position) for position in positions]
+        if top + rows.start >= earlier.first_row and all(key in earlier.places for key in keys):
+            cols = min(width, grid.cols - left)
+            yield from (earlier.get(key, rows, cols, values.dtype) for key in keys)
+            return
+        for key, plane in zip(keys, product.read_tile(top, left, positions), strict=True):
+            if later and rows.stop < len(plane):
+                later.put(key, plane, rows.stop)
+            yield plane[rows]
+
+    def fill(product: Product, part: np.ndarray, check: Callable[[], None]) -> None:
+        row, col = np.divmod(cells[part], grid.cols)
+        top, left = int(row[0] - row[0] % height), int(col[0] - col[0] % width)
+        rows = slice(int(row[0]) - top, int(row[-1]) + 1 - top)
+        source: Any = row - row[0], col - left
+        place: Any = part
+        target = values
+        if not isinstance(where, Probe):  # slices are much quicker
+            source, target = ..., values.reshape(len(values), -1, grid.cols)
+            place = np.s_[row[0] - where.start : row[-1] + 1 - where.start, left : left + width]
+        with room:
+            for member, plane in enumerate(planes(product, top, left, rows)):
+                check()
+                target[member][place] = plane[source]
+
+    row, col = np.divmod(cells, grid.cols)
+    _share(ensemble, fill, cells, row // height * grid.cols + col // width, feedback)
+    if later and later.places:
+        ensemble.carried.shelf = later
+
+
+def _share(
+    ensemble: Ensemble,
+    fill: Callable[[Product, np.ndarray, Callable[[], None]], None],
+    cells: np.ndarray,
+    groups: np.ndarray,
+    feedback: Feedback,
+) -> None:
+    """`fill` gets the places in `cells` of one group at a time, in the grid's order."""
+    order = np.lexsort((cells, groups))
+    parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+
+    def work(numbers: Iterable[int], check: Callable[[], None]) -> None:
+        for _, product in ensemble.products([0]):
+            with naming(ensemble.members[0]._replace(position=None)):
+                for part in filter(len, map(parts.__getitem__, numbers)):
+                    fill(product, part, check)
+
+    shared_out(work, len(parts), feedback)
+
+
+def _positions(ensemble: Ensemble) -> list[int]:
+    return [member.position or 0 for member in ensemble.members]

@@ -37,6 +37,15 @@ class Level(NamedTuple):
     unit: str = ""  # "FL", "m", "hPa"...
 
 
+class Tiles(NamedTuple):
+    """Large blocks of a stack, each of which holds all its members."""
+
+    rows: int
+    cols: int
+    nbytes: int
+    dtype: np.dtype  # of the values that are read
+
+
 class Product(NamedTuple):
     """One variable of one file, or of the files that make up one run."""
 
@@ -56,6 +65,9 @@ class Product(NamedTuple):
     # If every block holds all members: the rows in a block, and a reader of (members, rows, cols).
     block_rows: int = 0
     read_all: Callable[[slice], np.ndarray] | None = None
+    # Where those blocks are large: a reader of the one at a row and column, for these members.
+    tiles: Tiles | None = None
+    read_tile: Callable[[int, int, Sequence[int]], Iterator[np.ndarray]] | None = None
     # How many other files to read at once, and their reader. It gives None for a file unless its
     # bytes prove that it holds the same product.
     twins: int = 0

@@ -16,11 +16,12 @@ from ...threads import turns
 from .. import drivers, tiff_blocks
 from ..drivers.types import Band
 from ..grid import Grid, check_size
-from ..product import Plane, Product, stored_plainly, unpack
+from ..product import Plane, Product, Tiles, stored_plainly, unpack
 from ..tiff_blocks import Layout, Pages
 from ..tiff_twins import Twins
 
 TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+TILE = 64  # cells along each side of a block that is worth reading by itself
 
 
 class Description(NamedTuple):
@@ -63,6 +64,8 @@ def products(paths: Sequence[Path], closing: ExitStack) -> list[Product]:
     if found.layout and raster.storage().by_pixel and not found.band.masked:
         read_all = partial(_read_all, raster, bands, found.south_up)
         product = product._replace(block_rows=found.layout.block_rows, read_all=read_all)
+        if not found.south_up and min(found.layout.block_rows, found.layout.block_cols) >= TILE:
+            product = _tiled(product, raster, bands, found.layout)
     return [product]
 
 
@@ -177,6 +180,19 @@ def _read_all(raster: Any, bands: list[Band], south_up: bool, rows: slice) -> np
     else:
         values = np.array([_unpacked(*pair) for pair in zip(raw, bands, strict=True)])
     return values[:, ::-1] if south_up else values
+
+
+def _tiled(product: Product, raster: Any, bands: list[Band], layout: Layout) -> Product:
+    height, width, stored = layout.block_rows, layout.block_cols, np.zeros(1, layout.dtype)
+
+    def read_tile(top: int, left: int, members: Sequence[int]) -> Iterator[np.ndarray]:
+        rows = slice(top, min(top + height, layout.rows))
+        raws = raster.read_block(members, rows, slice(left, min(left + width, layout.cols)))
+        return (_unpacked(raw, bands[member]) for member, raw in zip(members, raws, strict=True))
+
+    size = height * width * len(bands) * stored.itemsize
+    tiles = Tiles(height, width, size, _unpacked(stored, bands[0]).dtype)
+    return product._replace(tiles=tiles, read_tile=read_tile)
 
 
 def _unpacked(raw: np.ndarray, band: Band) -> np.ndarray:

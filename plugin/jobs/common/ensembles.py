@@ -8,6 +8,7 @@ from typing import Any
 
 from ...ensemble.chances import method_name
 from ...ensemble.ensemble import Ensemble, check_aligned, open_ensemble, reopening
+from ...ensemble.interleaved import TILE_BYTES
 from ...ensemble.member import naming
 from ...ensemble.options import EnsembleInput, Reading
 from ...ensemble.thresholds import Thresholds
@@ -18,7 +19,6 @@ from ...report.words import CONDITIONAL, SAMPLING_ONLY
 from .run import Run
 
 ROW_SETTINGS = ("variable", "level", "time", "unit", "crs")
-TILE = 2**23  # values, beyond which the tiles that GDAL decodes whole break the memory budget
 
 
 def load(run: Run, source: EnsembleInput, by_step: bool = False) -> Ensemble:
@@ -42,10 +42,10 @@ def load_another(run: Run, where: Any, reading: Reading, by_step: bool = False) 
         raise InputError(f"{ensemble.members[0].place}: {ensemble.quantity.open_choice}")
     run.protect(ensemble.paths)
     run.feedback.info("; ".join(f"{key}: {value}" for key, value in ensemble.about().items()))
-    if len(ensemble) * ensemble.block_rows * min(ensemble.block_rows, ensemble.grid.cols) > TILE:
+    if ensemble.tiles and ensemble.tiles.nbytes > TILE_BYTES:
         run.feedback.warn(
-            "Each tile of this stack holds every member, so reading it is slow and can take "
-            "gigabytes of memory. Save it with the GeoTIFF option INTERLEAVE=BAND."
+            f"Each tile of this stack holds every member, {ensemble.tiles.nbytes >> 20} MB in all. "
+            "To use less time and memory, save it with the GeoTIFF option INTERLEAVE=BAND."
         )
     if len(ensemble) == 1:
         run.feedback.warn(f"{ensemble.members[0].place} is the only member of its ensemble.")

@@ -85,6 +85,19 @@ class Raster:
         self.dataset.FlushCache()
         return values.reshape(self.count, -1, self.cols)
 
+    def read_block(self, indices: Sequence[int], rows: slice, cols: slice) -> Iterator[np.ndarray]:
+        """These bands of one block of a stack that is interleaved by pixel."""
+        width, height = self._band(0).GetBlockSize()
+        for band in map(self._band, indices):
+            # With fewer bands GDAL caches them all anyway. With more, that can be avoided.
+            if self.count < 128 or band.DataType not in DTYPES:
+                yield self._read(band, rows, cols)
+                continue
+            data = checked(band.ReadBlock, cols.start // width, rows.start // height)
+            block = np.frombuffer(data, DTYPES[band.DataType]).reshape(height, width)
+            yield block[: rows.stop - rows.start, : cols.stop - cols.start]
+        self.dataset.FlushCache()
+
     def storage(self) -> Storage:
         structure, band = self.dataset.GetMetadata("IMAGE_STRUCTURE"), self._band(0)
         codec, dtype = structure.get("COMPRESSION", ""), DTYPES.get(band.DataType, "f8")
@@ -104,13 +117,16 @@ class Raster:
     def _band(self, index: int) -> gdal.Band:
         return self.dataset.GetRasterBand(index + 1) if index else self._first
 
-    def _read(self, source: gdal.Band | gdal.Dataset, rows: slice) -> np.ndarray:
+    def _read(
+        self, source: gdal.Band | gdal.Dataset, rows: slice, cols: slice | None = None
+    ) -> np.ndarray:
         kind = getattr(source, "DataType", None) or self._band(0).DataType
-        window = (0, rows.start, self.cols, rows.stop - rows.start)
+        left, width = (cols.start, cols.stop - cols.start) if cols else (0, self.cols)
+        window = (left, rows.start, width, rows.stop - rows.start)
         data = checked(
             source.ReadRaster, *window, buf_type=kind if kind in DTYPES else gdal.GDT_Float64
         )
-        return np.frombuffer(data, DTYPES.get(kind, "f8")).reshape(-1, self.cols)
+        return np.frombuffer(data, DTYPES.get(kind, "f8")).reshape(-1, width)
 
 
 class Writer:

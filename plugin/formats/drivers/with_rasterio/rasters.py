@@ -36,7 +36,7 @@ class Raster:
         except (RasterioError, UnicodeError) as error:
             raise InputError(f"GDAL reports: {error}") from None
         self.rows, self.cols = self.dataset.shape
-        self.count, self._cached = self.dataset.count, 0
+        self.count, self._cached = self.dataset.count, 0.0
 
     def format(self) -> str:
         return self.dataset.driver
@@ -68,6 +68,10 @@ class Raster:
         """Every band at once, as (bands, rows, columns)."""
         return self._read(None, rows)
 
+    def read_block(self, indices: Sequence[int], rows: slice, cols: slice) -> Iterator[np.ndarray]:
+        """These bands of one block of a stack that is interleaved by pixel."""
+        return iter(self._read([index + 1 for index in indices], rows, cols))
+
     def storage(self) -> Storage:
         structure = self.dataset.tags(ns="IMAGE_STRUCTURE")
         codec, dtype = structure.get("COMPRESSION", ""), np.dtype(self.dataset.dtypes[0]).str[1:]
@@ -88,12 +92,13 @@ class Raster:
     def close(self) -> None:
         self.dataset.close()
 
-    def _read(self, bands: list[int] | None, rows: slice) -> np.ndarray:
+    def _read(self, bands: list[int] | None, rows: slice, cols: slice | None = None) -> np.ndarray:
+        window = (rows.start, rows.stop), (cols.start, cols.stop) if cols else (0, self.cols)
         try:
-            values = self.dataset.read(bands, window=((rows.start, rows.stop), (0, self.cols)))
+            values = self.dataset.read(bands, window=window)
         except RasterioError as error:
             raise InputError(f"GDAL reports: {error.__cause__ or error}") from None
-        self._cached += values.nbytes
+        self._cached += values.nbytes * (self.count / len(values) if cols else 1)
         if self._cached > CACHE:  # closing is rasterio's only way to empty GDAL's cache
             self.dataset.close()
             self.dataset, self._cached = rasterio.DatasetReader(self.dataset.name), 0
