@@ -46,7 +46,9 @@ def batches(
             numbers = list(islice(queue, product.twins))
             yield twins(product, numbers, left := set(numbers))
             if left or not numbers:
-                yield from (single(*other) for other in ensemble.products(sorted(left)))
+                # In a generator expression, an error would keep the file open for another thread.
+                for other in ensemble.products(sorted(left)):
+                    yield single(*other)
                 break
 
 

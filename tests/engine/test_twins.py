@@ -1,5 +1,6 @@
 """GeoTIFFs read in batches give what each gives alone, and their faults still stop a run."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from volcprob import Feedback, InputError
 from volcprob.plugin.ensemble import engine
 from volcprob.plugin.ensemble.ensemble import open_ensemble
 from volcprob.plugin.ensemble.options import Reading
-from volcprob.plugin.formats import tiff_twins
+from volcprob.plugin.formats import tiff_blocks, tiff_twins
 from volcprob.plugin.formats.producers import raster
 
 STRIPS = ["COMPRESS=DEFLATE", "BLOCKYSIZE=4"]
@@ -159,12 +160,16 @@ def undeclared_code(path):
 
 
 @pytest.mark.parametrize("spoil", [cut_short, damaged, shifted, overridden, undeclared_code])
-def test_a_bad_member_within_a_batch_is_named(tmp_path, batched, spoil):
+def test_a_bad_member_within_a_batch_is_named(tmp_path, batched, spoil, monkeypatch):
+    opened, real = set(), tiff_blocks.Pages.__init__
+    monkeypatch.setattr(tiff_blocks.Pages, "__init__", lambda *a: real(*a) or opened.add(a[0]))
+    monkeypatch.setattr(tiff_blocks.Pages, "close", lambda p: os.close(p._file) or opened.remove(p))
     stack = banded()
     stack[22] = plumes(1, 70, 40)[0]
     spoil(write_members(tmp_path, stack, options=STRIPS) / "m023.tif")
-    with pytest.raises(InputError, match="m023"):
+    with pytest.raises(InputError, match="m023") as kept:
         volcprob.exceedance(tmp_path, 1)
+    assert not opened, f"{kept.value} holds a file open"
     assert batched["inflated"]
 
 
