@@ -5,7 +5,7 @@ Reading it a member at a time would decode the whole file once for each.
 
 from collections.abc import Callable, Iterable, Iterator
 from threading import Semaphore
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,16 @@ VALUES = 2**21  # decoded at once by each worker
 TILE_BYTES = 160 * 2**20  # GDAL holds a tile whole, so workers take turns with large ones
 
 
+class Wanted(NamedTuple):
+    ensemble: Ensemble
+    where: slice | Probe
+    cells: np.ndarray  # their numbers in the grid
+    values: np.ndarray  # (members, cells), to be filled
+
+
+Fill = Callable[[Product, np.ndarray, Callable[[], None]], None]
+
+
 def unstacked(
     ensemble: Ensemble, where: slice | Probe, dtype: np.dtype, feedback: Feedback
 ) -> tuple[Ensemble, slice | Probe]:
@@ -32,20 +42,15 @@ def unstacked(
         else np.arange(where.start * cols, where.stop * cols)
     )
     values = np.empty((len(ensemble), len(cells)), dtype)
-    (_by_tiles if ensemble.tiles else _by_rows)(ensemble, where, cells, values, feedback)
+    (_by_tiles if ensemble.tiles else _by_rows)(Wanted(ensemble, where, cells, values), feedback)
     copy = ensemble.in_memory(values)
     if isinstance(where, Probe):
         return copy, where._replace(reads=[(slice(0, 1), slice(None), np.arange(len(cells)))])
     return copy, slice(0, 1)
 
 
-def _by_rows(
-    ensemble: Ensemble,
-    where: slice | Probe,
-    cells: np.ndarray,
-    values: np.ndarray,
-    feedback: Feedback,
-) -> None:
+def _by_rows(wanted: Wanted, feedback: Feedback) -> None:
+    ensemble, where, cells, values = wanted
     cols, positions = ensemble.grid.cols, _positions(ensemble)
     height = max(ensemble.block_rows, VALUES // (cols * (max(positions) + 1)))
     height -= height % ensemble.block_rows
@@ -60,17 +65,12 @@ def _by_rows(
         else:
             values[:, part[0] : part[-1] + 1] = block
 
-    _share(ensemble, fill, cells, cells // (height * cols), feedback)
+    _share(wanted, fill, cells // (height * cols), feedback)
 
 
-def _by_tiles(
-    ensemble: Ensemble,
-    where: slice | Probe,
-    cells: np.ndarray,
-    values: np.ndarray,
-    feedback: Feedback,
-) -> None:
+def _by_tiles(wanted: Wanted, feedback: Feedback) -> None:
     """Each is decoded once, even if it reaches into later windows."""
+    ensemble, where, cells, values = wanted
     assert ensemble.tiles
     grid, (height, width, tile_bytes, _) = ensemble.grid, ensemble.tiles
     positions, room = _positions(ensemble), Semaphore(max(1, TILE_BYTES // tile_bytes))
@@ -106,20 +106,14 @@ def _by_tiles(
                 target[member][place] = plane[source]
 
     row, col = np.divmod(cells, grid.cols)
-    _share(ensemble, fill, cells, row // height * grid.cols + col // width, feedback)
+    _share(wanted, fill, row // height * grid.cols + col // width, feedback)
     if later and later.places:
         ensemble.carried.shelf = later
 
 
-def _share(
-    ensemble: Ensemble,
-    fill: Callable[[Product, np.ndarray, Callable[[], None]], None],
-    cells: np.ndarray,
-    groups: np.ndarray,
-    feedback: Feedback,
-) -> None:
+def _share(wanted: Wanted, fill: Fill, groups: np.ndarray, feedback: Feedback) -> None:
     """`fill` gets the places in `cells` of one group at a time, in the grid's order."""
-    order = np.lexsort((cells, groups))
+    ensemble, order = wanted.ensemble, np.lexsort((wanted.cells, groups))
     parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
 
     def work(numbers: Iterable[int], check: Callable[[], None]) -> None:

@@ -49,8 +49,8 @@ class Shelf:
 
 
 def _span(mask: np.ndarray, offset: int) -> slice:
-    flags = mask.tobytes()
-    return slice(offset + max(flags.find(1), 0), offset + flags.rfind(1) + 1)
+    at = offset + np.flatnonzero(mask)
+    return slice(at[0], at[-1] + 1) if len(at) else slice(0, 0)
 
 
 class Carried:

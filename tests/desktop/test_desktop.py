@@ -30,7 +30,7 @@ def seen(folder, plugin_zip):
     paths = env.get("PYTHONPATH", "").split(os.pathsep)
     env["PYTHONPATH"] = os.pathsep.join(p for p in paths if not (Path(p) / "volcprob").exists())
     env |= {
-        "VOLCPROB_SESSION": str(folder),
+        "VOLCPROB_WALKTHROUGH": str(folder),
         "VOLCPROB_ZIP": str(plugin_zip),
         "VOLCPROB_TESTS": str(ROOT / "tests"),
     }
@@ -49,7 +49,7 @@ def seen(folder, plugin_zip):
         "--profiles-path",
         folder,
         "--code",
-        ROOT / "tests/desktop/session.py",
+        ROOT / "tests/desktop/walkthrough.py",
     ]
     done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True)
     assert (folder / "seen.json").exists(), f"QGIS died: {done.stderr[-3000:]}"

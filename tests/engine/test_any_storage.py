@@ -66,11 +66,12 @@ def test_geotiffs(tmp_path, seed):
     assert_counts(tmp_path, fields)
 
 
-def test_half_floats_keep_their_gaps(tmp_path):
+@pytest.mark.parametrize("gap", [-9999, -9992])  # which older GDAL stores for -9999
+def test_half_floats_keep_their_gaps(tmp_path, gap):
     fields = patches(np.random.default_rng(0), 20, 30, 20)
     assert np.isnan(fields).any()
     for number, field in enumerate(fields):
-        write_tiff(tmp_path / f"m{number}.tif", field, ["NBITS=16"])
+        write_tiff(tmp_path / f"m{number}.tif", np.nan_to_num(field, nan=gap), ["NBITS=16"])
     assert_counts(tmp_path, fields)
 
 

@@ -40,8 +40,8 @@ WHOLE = zlib.compress(bytes(range(200)))
 
 @pytest.mark.parametrize(
     "stream",
-    [b"", WHOLE[:-9], WHOLE[:-1] + b"\0", zlib.compress(bytes(196))],
-    ids=["empty", "cut", "wrong checksum", "too few numbers"],
+    [b"", WHOLE[:-9], WHOLE[:-1] + b"\0", zlib.compress(bytes(196)), zlib.compress(bytes(204))],
+    ids=["empty", "cut", "wrong checksum", "too few numbers", "too many"],
 )
 def test_a_damaged_stream_is_refused(decode, stream):
     with gdal.quiet_errors():

@@ -100,6 +100,14 @@ def test_a_layout_that_the_drivers_disagree_on_stays_with_libnetcdf(tmp_path):
     assert {opened(path)[0] for path in paths} == {"netCDF"}
 
 
+def test_so_does_one_where_they_differ_only_in_a_value(tmp_path, monkeypatch):
+    real = netcdf_contents._as_hdf5
+    monkeypatch.setattr(
+        netcdf_contents, "_as_hdf5", lambda path: real(path)._replace(attributes={"history": "?"})
+    )
+    assert {assert_as_netcdf4(write(tmp_path / f"{run}.nc", run)) for run in range(4)} == {"netCDF"}
+
+
 def test_persistence_over_such_runs(tmp_path):
     for run in range(6):
         write(tmp_path / f"run{run}.nc", run)

@@ -1,10 +1,12 @@
 """Chunks inflated by us give what the NetCDF library gives."""
 
+import zlib
+
 import h5py
 import netCDF4
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import volcprob
 from helpers import plumes
@@ -98,6 +100,27 @@ def test_a_chunk_stored_undeflated_among_the_others(tmp_path):
     with h5py.File(tmp_path / "cube.nc", "r+") as file:
         file["load"].id.write_direct_chunk((2, 0, 0), expected[2].tobytes(), filter_mask=0b11)
     assert_array_equal(members_of(tmp_path / "cube.nc"), expected)
+
+
+def test_a_chunk_stored_unshuffled_among_the_others(tmp_path):
+    expected = write(tmp_path / "cube.nc", zlib=True, chunksizes=(1, 300, 200))
+    with h5py.File(tmp_path / "cube.nc", "r+") as file:
+        file["load"].id.write_direct_chunk((2, 0, 0), zlib.compress(expected[2]), filter_mask=0b01)
+    file = drivers.netcdf.Dataset(tmp_path / "cube.nc")
+    assert_array_equal(file.read("load", (0, 0, 0), VALUES.shape), expected)
+    file.close()
+
+
+@pytest.mark.parametrize(
+    "attribute", [{"scale_factor": 2.0}, {"add_offset": 1.0}, {"valid_max": np.float32(5)}]
+)
+def test_floats_with_no_gaps_are_still_unpacked(tmp_path, attribute):
+    write(tmp_path / "cube.nc", zlib=True, chunksizes=(1, 300, 200))
+    with netCDF4.Dataset(tmp_path / "cube.nc", "a") as file:
+        file["load"].setncatts(attribute)
+        expected = (file["load"][:, ::-1] >= 2).mean(0)
+    found = volcprob.exceedance(tmp_path / "cube.nc", 2).probability.values[0]
+    assert_allclose(found, expected, atol=1e-6)
 
 
 def test_a_damaged_chunk_is_named(tmp_path, capfd):

@@ -90,6 +90,21 @@ def test_sites_need_only_their_own_tiles(tmp_path, decoded):
     assert set(decoded) == {(64, 80), (128, 160)}
 
 
+@pytest.mark.parametrize("oddity", ["south up", "own scale", "repeated meridian"])
+def test_what_a_stack_says_of_itself_holds_for_its_tiles(tmp_path, oddity):
+    stack = plumes(9, 150, 181)
+    stack[..., -1] = stack[..., 0]
+    grids = {"south up": (105, 0.01, 0, -6, 0, 0.01), "repeated meridian": (-1, 2, 0, 75, 0, -1)}
+    path = write_tif(tmp_path / "stack.tif", stack, grids.get(oddity, DEGREES), 4326, options=TILES)
+    if oddity == "own scale":
+        with gdal.Open(str(path), gdal.GA_Update) as file:
+            file.GetRasterBand(4).SetScale(2)
+        stack[3] *= 2
+    expected = {"south up": stack[:, ::-1], "repeated meridian": stack[..., :-1]}.get(oddity, stack)
+    found = engine.stack(open_ensemble(path, Reading(), QUIET), slice(10, 140), QUIET)
+    assert_array_equal(found, expected[:, 10:140].reshape(9, -1))
+
+
 def test_a_damaged_tile_is_named(tmp_path):
     path, _ = write(tmp_path, 130)
     data = bytearray(path.read_bytes())

@@ -12,6 +12,7 @@ class Band(NamedTuple):
     scale: float
     offset: float
     masked: bool  # a mask band, not a nodata value, marks the gaps
+    half: bool  # stored as 16-bit floats, though they may be read as wider ones
 
 
 class Variable(NamedTuple):

@@ -196,4 +196,16 @@ def _tiled(product: Product, raster: Any, bands: list[Band], layout: Layout) -> 
 
 
 def _unpacked(raw: np.ndarray, band: Band) -> np.ndarray:
-    return unpack(raw, () if band.nodata is None else (band.nodata,), band.scale, band.offset)
+    return unpack(raw, _stored_nodata(band), band.scale, band.offset)
+
+
+def _stored_nodata(band: Band) -> tuple[float, ...]:
+    """As a 16-bit float, -9999 is rounded to -10000, or by older GDAL cut to -9992."""
+    if not (band.half and band.nodata):
+        return () if band.nodata is None else (band.nodata,)
+    with np.errstate(over="ignore"):
+        rounded = np.float16(band.nodata)
+    cut = (
+        np.nextafter(rounded, np.float16(0)) if abs(float(rounded)) > abs(band.nodata) else rounded
+    )
+    return float(rounded), float(cut)

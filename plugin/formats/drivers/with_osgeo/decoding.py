@@ -5,6 +5,7 @@ They need no TIFF wrapper, and unshuffle six times faster than numpy does.
 
 import ctypes
 import sys
+import zlib
 from contextlib import suppress
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from functools import cache, partial
@@ -29,7 +30,15 @@ def decoder() -> Decoder:
             transpose.argtypes = c_void_p, c_int, c_void_p, c_int, c_size_t, c_size_t
             transpose.restype = None
             return partial(_decoded, expand, transpose)
-    return partial(decoded, inflate)
+    return partial(decoded, _verified)
+
+
+def _verified(streams: list[bytes], size: int) -> bytearray | None:
+    """The TIFF reader stops when it has enough, without reaching a damaged stream's checksum."""
+    data = inflate(streams, size)
+    view = memoryview(data or b"")
+    sums = (zlib.adler32(view[n * size :][:size]).to_bytes(4, "big") for n in range(len(streams)))
+    return data if all(map(bytes.endswith, streams, sums)) else None
 
 
 def _library_names() -> list[str]:

@@ -1,4 +1,4 @@
-"""GDAL's libdeflate is four times faster than Python's zlib, but only its TIFF reader offers it."""
+"""Many streams in one call to GDAL, whose libdeflate is four times faster than Python's zlib."""
 
 import struct
 from collections.abc import Sequence

@@ -61,13 +61,10 @@ class Raster:
         band = self._band(index)
         masked = bool(band.GetMaskFlags() & gdal.GMF_PER_DATASET)
         scale, offset = band.GetScale() or 1.0, band.GetOffset() or 0.0
-        nodata, bits = band.GetNoDataValue(), band.GetMetadataItem("NBITS", "IMAGE_STRUCTURE")
-        if nodata and (
-            band.DataType == FLOAT16 or (band.DataType, bits) == (gdal.GDT_Float32, "16")
-        ):
-            with np.errstate(over="ignore"):
-                nodata = float(np.float16(nodata))  # they are read widened, and -9999 as -10000
-        return Band(band.GetDescription(), band.GetUnitType(), nodata, scale, offset, masked)
+        kind, bits = band.DataType, band.GetMetadataItem("NBITS", "IMAGE_STRUCTURE")
+        half = kind == FLOAT16 or (kind, bits) == (gdal.GDT_Float32, "16")
+        name, unit = band.GetDescription(), band.GetUnitType()
+        return Band(name, unit, band.GetNoDataValue(), scale, offset, masked, half)
 
     def read(self, index: int, rows: slice) -> np.ndarray:
         band = self._band(index)

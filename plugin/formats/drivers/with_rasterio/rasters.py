@@ -59,7 +59,9 @@ class Raster:
         d = self.dataset
         masked = [MaskFlags.per_dataset in flags for flags in d.mask_flag_enums]
         names, units = ([text or "" for text in texts] for texts in (d.descriptions, d.units))
-        return list(map(Band, names, units, d.nodatavals, d.scales, d.offsets, masked))
+        bits = d.tags(1, ns="IMAGE_STRUCTURE").get("NBITS")
+        half = [kind == "float16" or (kind, bits) == ("float32", "16") for kind in d.dtypes]
+        return list(map(Band, names, units, d.nodatavals, d.scales, d.offsets, masked, half))
 
     def read(self, index: int, rows: slice) -> np.ndarray:
         return self._read([index + 1], rows)[0]

@@ -15,7 +15,7 @@ from qgis.PyQt.QtCore import QCoreApplication, QEvent, QPoint, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QDockWidget, QMessageBox, QTextEdit
 
-FOLDER = Path(os.environ["VOLCPROB_SESSION"])
+FOLDER = Path(os.environ["VOLCPROB_WALKTHROUGH"])
 iface, project, seen = utils.iface, core.QgsProject.instance(), {"errors": [], "runs": {}}
 
 
